@@ -1,0 +1,68 @@
+"""Face geometry. Points are complex numbers, x + iy, so a similarity is one multiply and add."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchmodel.images import Pixels
+
+Points = NDArray[np.complex128]
+
+LANDMARK_NAMES = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
+# A frontal face, centred on its landmarks' mean, with the eyes one unit apart.
+TEMPLATE: Points = np.array([-0.5 - 0.58j, 0.5 - 0.58j, 0, -0.42 + 0.58j, 0.42 + 0.58j])
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Places the template in an image: a template point t lies at centre + axis * t."""
+
+    centre: complex
+    axis: complex
+
+    @classmethod
+    def fit(cls, landmarks: Points) -> "Pose":
+        centre = landmarks.mean()
+        axis = np.vdot(TEMPLATE, landmarks - centre) / np.vdot(TEMPLATE, TEMPLATE)
+        return cls(complex(centre), complex(axis))
+
+    @property
+    def eye_distance(self) -> float:
+        return abs(self.axis)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A crop's size, and where a face sits in it, in pixels."""
+
+    width: int
+    height: int
+    eye_distance: float
+    centre_y: float
+
+    @property
+    def centre(self) -> complex:
+        return complex((self.width - 1) / 2, self.centre_y)
+
+    def crop(self, image: Pixels, pose: Pose) -> Pixels:
+        step = pose.axis / self.eye_distance
+        return resample(image, pose.centre - step * self.centre, step, self.width, self.height)
+
+
+def resample(image: Pixels, origin: complex, step: complex, width: int, height: int) -> Pixels:
+    """Output pixel z shows the image at origin + step * z, with edges repeated past its border."""
+    # Warping alone would skip over thin pencil lines, so oversample and then average.
+    factor = max(1, round(abs(step) + 0.2))
+    step /= factor
+    origin -= step * (1 + 1j) * (factor - 1) / 2
+    matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+    warped = cv2.warpAffine(
+        image,
+        matrix,
+        (width * factor, height * factor),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return np.asarray(cv2.resize(warped, (width, height), interpolation=cv2.INTER_AREA))

@@ -1,0 +1,15 @@
+import torch
+
+from sketchmodel.errors import DeviceUnavailable
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise DeviceUnavailable(f"Unknown device '{name}'. Use auto, cpu or cuda.") from None
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise DeviceUnavailable(f"Device '{name}' was asked for, but PyTorch finds no such GPU.")
+    return device

@@ -1,0 +1,52 @@
+"""What goes into the matcher and what comes out. Free of torch, so that the API can use it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Modality = Literal["photo", "sketch"]
+Vectors = NDArray[np.float32]
+Defect = Literal["small-face", "blurred", "turned-away"]
+# Re-saved and resized copies of a picture score above this, and other photos of a person below.
+SAME_PICTURE_SCORE = 0.9
+
+
+class Eyes(NamedTuple):
+    """Marked by a person, in pixels of the first page as a viewer shows it.
+
+    The left eye is the one on the left once the face is upright.
+    """
+
+    left_x: float
+    left_y: float
+    right_x: float
+    right_y: float
+
+
+class Placement(NamedTuple):
+    """A face's Pose on a page, in fractions of the page's longer side."""
+
+    page: float
+    centre_x: float
+    centre_y: float
+    axis_x: float
+    axis_y: float
+
+
+@dataclass(frozen=True)
+class Embedding:
+    vector: Vectors
+    placement: Placement
+    defects: tuple[Defect, ...]
+
+
+def unit(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True), dtype=np.float32)
+
+
+def fuse(sketches: Sequence[Vectors]) -> Vectors:
+    """One query from several sketches of a person."""
+    return unit(np.mean(sketches, axis=0))

@@ -1,0 +1,65 @@
+"""The matcher: decoded files in, unit vectors out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from sketchmodel.checkpoint import Checkpoint
+from sketchmodel.embedding import SAME_PICTURE_SCORE, Embedding, Modality, Vectors
+from sketchmodel.encoder import as_input
+from sketchmodel.errors import InputError, SeveralFaces
+from sketchmodel.finder.search import FaceFinder
+from sketchmodel.subjects import Sighting, Subject, locate, read_in_batches
+
+
+class Matcher:
+    def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
+        self.model_id = checkpoint.model_id
+        self.dimensions = checkpoint.space.dimensions
+        self.finder = FaceFinder(checkpoint.finder, device)
+        self._encoder = checkpoint.encoder.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self._space = checkpoint.space.to(device)
+        self._device = device
+
+    def embed(self, subjects: Sequence[Subject | InputError]) -> list[Embedding | InputError]:
+        """One result per subject, so that a bad file spoils nothing else in its batch."""
+        located = locate(self.finder, subjects)
+        faces = [
+            (sighting, subject.modality)
+            for subject, sightings in zip(subjects, located, strict=True)
+            if isinstance(subject, Subject) and isinstance(sightings, list)
+            for sighting in sightings
+        ]
+        vectors = iter(self._vectors(faces) if faces else [])
+        return [
+            _one_face(result, [next(vectors) for _ in result])
+            if isinstance(result, list)
+            else result
+            for result in located
+        ]
+
+    def encode_files(self, files: Sequence[Path], modality: Modality) -> list[Vectors | None]:
+        batches = read_in_batches(files, modality, f"Encoding each {modality}")
+        results = (result for subjects in batches for result in self.embed(subjects))
+        return [result.vector if isinstance(result, Embedding) else None for result in results]
+
+    @torch.inference_mode()
+    def _vectors(self, faces: list[tuple[Sighting, Modality]]) -> Vectors:
+        crops = np.stack([sighting.crop(self._encoder.shape.frame) for sighting, _ in faces])
+        drawn = torch.tensor([modality == "sketch" for _, modality in faces], device=self._device)
+        images = as_input(torch.from_numpy(crops).to(self._device))
+        vectors: Vectors = (
+            self._space(self._space.features(self._encoder, images), drawn).cpu().numpy()
+        )
+        return vectors
+
+
+def _one_face(sightings: list[Sighting], vectors: list[Vectors]) -> Embedding | InputError:
+    """Pages may repeat a picture, as a preview does, but must not show different ones."""
+    best = max(range(len(sightings)), key=lambda n: sightings[n].face.pose.eye_distance)
+    if any(vector @ vectors[best] < SAME_PICTURE_SCORE for vector in vectors):
+        pages = ", ".join(str(sighting.page_number + 1) for sighting in sightings)
+        return SeveralFaces(f"Pages {pages} of the file hold different faces. Send one at a time.")
+    return Embedding(vectors[best], sightings[best].placement, sightings[best].defects)

@@ -1,0 +1,76 @@
+"""Turns W codes into the vectors that are compared: centred, whitened, and joined with edges."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sketchmodel.encoder import Encoder, EncoderShape
+
+ORIENTATIONS = 8
+EDGE_CELLS = (14, 12)
+EDGE_FEATURES = ORIENTATIONS * math.prod(EDGE_CELLS)
+
+
+@dataclass(frozen=True)
+class SpaceShape:
+    # Whether a face's code is averaged with its mirror image's.
+    mirror: bool = False
+    # The part of a score that comes from edge directions, and the dimensions that they take.
+    edge_share: float = 0
+    edge_dimensions: int = 0
+
+
+class Whitener(nn.Module):
+    """Subtracts the modality's mean, projects, and normalises. It starts as the identity."""
+
+    means: Tensor
+    projection: Tensor
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.register_buffer("means", torch.zeros(2, inputs))
+        self.register_buffer("projection", torch.eye(inputs, outputs))
+
+    def forward(self, features: Tensor, drawn: Tensor) -> Tensor:
+        return functional.normalize((features - self.means[drawn.long()]) @ self.projection)
+
+
+class Space(nn.Module):
+    def __init__(self, encoder: EncoderShape, shape: SpaceShape) -> None:
+        super().__init__()
+        self.shape = shape
+        self.dimensions = encoder.dimensions + shape.edge_dimensions
+        self.codes = Whitener(encoder.dimensions, encoder.dimensions)
+        self.edges = Whitener(EDGE_FEATURES, shape.edge_dimensions)
+
+    def features(self, encoder: Encoder, images: Tensor) -> tuple[Tensor, Tensor]:
+        codes = functional.normalize(encoder(images))
+        if self.shape.mirror:
+            codes = functional.normalize(codes + functional.normalize(encoder(images.flip(3))))
+        return codes, edge_features(images)
+
+    def forward(self, features: tuple[Tensor, Tensor], drawn: Tensor) -> Tensor:
+        codes, edges = self.codes(features[0], drawn), self.edges(features[1], drawn)
+        share = self.shape.edge_share
+        return functional.normalize(torch.cat([(1 - share) ** 0.5 * codes, share**0.5 * edges], 1))
+
+
+def edge_features(images: Tensor) -> Tensor:
+    """Histograms of unsigned gradient direction, which a pencil line shares with a photo's edge."""
+    smooth = functional.avg_pool2d(images, 2, 1)
+    across, down = torch.gradient(smooth, dim=(3, 2))
+    position = torch.atan2(down, across) * (ORIENTATIONS / math.pi) % ORIENTATIONS
+    strength, upper_share = torch.hypot(across, down), position.frac()
+    lower = position.long() % ORIENTATIONS
+    votes = smooth.new_zeros(len(images), ORIENTATIONS, *smooth.shape[2:])
+    votes.scatter_(1, lower, strength * (1 - upper_share))
+    votes.scatter_(1, (lower + 1) % ORIENTATIONS, strength * upper_share)
+    # Overlapping cells forgive a line that is drawn a little out of place.
+    fine = functional.adaptive_avg_pool2d(votes, (2 * EDGE_CELLS[0], 2 * EDGE_CELLS[1]))
+    cells = functional.avg_pool2d(fine, 4, 2, 1, count_include_pad=False)
+    energy = cells.sum(1, keepdim=True)
+    floor = 0.2 * energy.mean((2, 3), keepdim=True) + 1e-6
+    return functional.normalize((cells / (energy + floor)).sqrt().flatten(1))

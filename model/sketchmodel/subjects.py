@@ -1,0 +1,128 @@
+"""From a file to the face in it. Training, evaluation and the service all come this way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from sketchmodel.alignment import TEMPLATE, Frame
+from sketchmodel.embedding import Defect, Eyes, Modality, Placement
+from sketchmodel.errors import BadEyeMarks, InputError, NoFace
+from sketchmodel.finder.faces import Face, dominant
+from sketchmodel.finder.search import SMALLEST_EYE_DISTANCE, FaceFinder
+from sketchmodel.images import Page, Pixels, decode_pages
+
+BATCH = 32
+SMALL_EYE_DISTANCE = 18
+BLURRED_DETAIL = 0.07
+TURNED_NOSE_OFFSET = 0.55
+_DETAIL_FRAME = Frame(width=56, height=64, eye_distance=31, centre_y=34)
+
+
+@dataclass(frozen=True)
+class Subject:
+    pages: list[Page]
+    modality: Modality
+    eyes: Eyes | None
+
+    @classmethod
+    def decode(
+        cls, content: bytes, modality: Modality, eyes: Eyes | None = None
+    ) -> "Subject | InputError":
+        try:
+            return cls(decode_pages(content), modality, eyes)
+        except InputError as error:
+            return error
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The face that one page shows."""
+
+    page_number: int
+    page: Page
+    face: Face
+
+    def crop(self, frame: Frame) -> Pixels:
+        return frame.crop(self.page.pixels, self.face.pose)
+
+    @property
+    def placement(self) -> Placement:
+        side = max(self.page.pixels.shape)
+        centre, axis = self.face.pose.centre / side, self.face.pose.axis / side
+        return Placement(self.page_number, centre.real, centre.imag, axis.real, axis.imag)
+
+    @property
+    def defects(self) -> tuple[Defect, ...]:
+        pose = self.face.pose
+        if pose.eye_distance / self.page.scale < SMALL_EYE_DISTANCE:
+            return ("small-face",)
+        tones = self.crop(_DETAIL_FRAME).astype(np.float32)
+        detail = (tones - cv2.GaussianBlur(tones, (0, 0), 1)).std() / (tones.std() + 1)
+        nose_offset = abs(((self.face.landmarks[2] - pose.centre) / pose.axis).real)
+        found: dict[Defect, bool] = {
+            "blurred": detail < BLURRED_DETAIL,
+            "turned-away": nose_offset > TURNED_NOSE_OFFSET,
+        }
+        return tuple(defect for defect, present in found.items() if present)
+
+
+def locate(
+    finder: FaceFinder, subjects: Sequence[Subject | InputError]
+) -> list[list[Sighting] | InputError]:
+    """For each subject, the dominant face of every page that has one."""
+    unmarked = [each for each in subjects if isinstance(each, Subject) and not each.eyes]
+    found = iter(finder.find([page.pixels for subject in unmarked for page in subject.pages]))
+    results: list[list[Sighting] | InputError] = []
+    for subject in subjects:
+        try:
+            if isinstance(subject, InputError):
+                results.append(subject)
+            elif subject.eyes:
+                results.append([_marked(subject.pages[0], subject.eyes)])
+            else:
+                results.append(_sightings(subject.pages, [next(found) for _ in subject.pages]))
+        except InputError as error:
+            results.append(error)
+    return results
+
+
+def read_in_batches(
+    files: Sequence[Path], modality: Modality, label: str
+) -> Iterator[list[Subject | InputError]]:
+    with tqdm(desc=label, total=len(files), unit="image", disable=None, leave=False) as progress:
+        for start in range(0, len(files), BATCH):
+            batch = files[start : start + BATCH]
+            yield [Subject.decode(file.read_bytes(), modality) for file in batch]
+            progress.update(len(batch))
+
+
+def align_files(
+    finder: FaceFinder, frame: Frame, files: Sequence[Path]
+) -> Iterator[Pixels | InputError]:
+    for subjects in read_in_batches(files, "photo", "Aligning"):
+        for result in locate(finder, subjects):
+            yield result if isinstance(result, InputError) else result[0].crop(frame)
+
+
+def _sightings(pages: list[Page], found: list[list[Face]]) -> list[Sighting]:
+    if not any(found):
+        raise NoFace("No face was found in the image.")
+    return [
+        Sighting(number, page, dominant(faces, page.pixels.shape[1], page.pixels.shape[0]))
+        for number, (page, faces) in enumerate(zip(pages, found, strict=True))
+        if faces
+    ]
+
+
+def _marked(page: Page, eyes: Eyes) -> Sighting:
+    left, right = page.scale * complex(*eyes[:2]), page.scale * complex(*eyes[2:])
+    height, width = page.pixels.shape
+    if not all(0 <= eye.real <= width and 0 <= eye.imag <= height for eye in (left, right)):
+        raise BadEyeMarks("An eye mark lies outside the image.")
+    if abs(right - left) < SMALLEST_EYE_DISTANCE / 2:
+        raise BadEyeMarks("The eye marks are too close together.")
+    return Sighting(0, page, Face(left + (right - left) * (TEMPLATE - TEMPLATE[0]), float("inf")))

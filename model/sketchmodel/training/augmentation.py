@@ -1,0 +1,75 @@
+"""Random views of aligned faces."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from sketchmodel.alignment import Frame
+from sketchmodel.bcsn.recipe import Augmentation
+from sketchmodel.images import Pixels
+
+# Pseudo-sketch strokes are drawn at this scale, near that of the real drawings.
+DRAWING_EYE_DISTANCE = 45
+MARGIN_EYE_DISTANCES = 0.2
+WARP_GRID = 7
+
+
+def roomy_frame(frame: Frame) -> Frame:
+    """The frame in which training faces are kept: finer than the encoder's, with a margin."""
+    eye_distance = max(frame.eye_distance, DRAWING_EYE_DISTANCE)
+    zoom, margin = eye_distance / frame.eye_distance, MARGIN_EYE_DISTANCES * eye_distance
+    width, height = (round(length * zoom + 2 * margin) for length in (frame.width, frame.height))
+    return Frame(width, height, eye_distance, frame.centre_y * zoom + margin)
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """Shared by the two pictures of a pair, so that they stay in register."""
+
+    shift: complex
+    axis: complex
+    mirrored: bool
+
+
+class Augmenter:
+    def __init__(self, frame: Frame, settings: Augmentation) -> None:
+        self._frame, self._source, self._settings = frame, roomy_frame(frame), settings
+        zoom = self._source.eye_distance / frame.eye_distance
+        self._size = (round(frame.width * zoom), round(frame.height * zoom))
+        x = (np.arange(self._size[0]) + 0.5) * frame.width / self._size[0] - 0.5
+        y = (np.arange(self._size[1]) + 0.5) * frame.height / self._size[1] - 0.5
+        self._grid = ((x[None] + 1j * y[:, None] - frame.centre) * zoom).astype(np.complex64)
+
+    def viewpoint(self, rng: Generator) -> Viewpoint:
+        shift = complex(*rng.normal(0, self._settings.shift * self._source.eye_distance, 2))
+        axis = 1 + complex(*rng.normal(0, self._settings.turn_and_zoom, 2))
+        return Viewpoint(shift, axis, rng.random() < 0.5)
+
+    def view(self, face: Pixels, viewpoint: Viewpoint, drawn: bool, rng: Generator) -> Pixels:
+        points = self._grid * viewpoint.axis + (self._source.centre + viewpoint.shift)
+        sources = points.view(np.float32).reshape(*points.shape, 2)
+        # Artists misplace and exaggerate features, so drawings are warped more than photos.
+        warp = self._settings.sketch_warp if drawn else self._settings.photo_warp
+        if warp:
+            spread = warp * self._source.eye_distance * rng.uniform(0.3, 1.7)
+            coarse = rng.normal(0, spread, (WARP_GRID, WARP_GRID, 2)).astype(np.float32)
+            sources += cv2.resize(coarse, self._size, interpolation=cv2.INTER_CUBIC)
+        warped = cv2.remap(face, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        crop = cv2.resize(
+            warped, (self._frame.width, self._frame.height), interpolation=cv2.INTER_AREA
+        )
+        crop = self._retouch(np.asarray(crop), rng)
+        return crop[:, ::-1] if viewpoint.mirrored else crop
+
+    def _retouch(self, crop: Pixels, rng: Generator) -> Pixels:
+        gamma = math.exp(rng.normal(0, self._settings.tone))
+        crop = np.asarray(cv2.LUT(crop, (255.5 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8)))
+        if rng.random() < self._settings.erase_chance:
+            height, width = (rng.uniform(0.15, 0.5, 2) * crop.shape).astype(int)
+            top, left = rng.integers(crop.shape[0] - height), rng.integers(crop.shape[1] - width)
+            patch = crop[top : top + height, left : left + width]
+            patch[:] = patch.mean()
+        return crop

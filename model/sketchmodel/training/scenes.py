@@ -1,0 +1,169 @@
+"""Random training pictures for the face finder: faces at any size on clutter, and non-faces."""
+
+import cmath
+import math
+import string
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from sketchmodel.alignment import Points, Pose, resample
+from sketchmodel.finder.networks import REFINER_FRAME
+from sketchmodel.images import Pixels
+from sketchmodel.training.pseudo_sketches import pseudo_sketch
+
+SCENE_SIDE = 96
+MIRRORED_ORDER = [1, 0, 2, 4, 3]
+
+
+@dataclass(frozen=True)
+class MarkedFace:
+    image: Pixels
+    landmarks: Points
+
+    @property
+    def pose(self) -> Pose:
+        return Pose.fit(self.landmarks)
+
+
+def vary(face: MarkedFace, rng: Generator) -> MarkedFace:
+    """The same face, perhaps mirrored, cropped tight or drawn."""
+    image, landmarks = face.image, face.landmarks
+    if rng.random() < 0.5:
+        image = np.ascontiguousarray(image[:, ::-1])
+        landmarks = (image.shape[1] - 1 - landmarks.conj())[MIRRORED_ORDER]
+    if rng.random() < 0.25:
+        pose = Pose.fit(landmarks)
+        left, top, right, bottom = rng.uniform(0.9, 1.8, 4) * pose.eye_distance
+        x, y = max(0, int(pose.centre.real - left)), max(0, int(pose.centre.imag - top))
+        image = image[y : int(pose.centre.imag + bottom), x : int(pose.centre.real + right)]
+        landmarks = landmarks - complex(x, y)
+    already_drawn = np.median(image[::8, ::8]) > 190
+    if not already_drawn and rng.random() < 0.15:
+        image = pseudo_sketch(image, rng)
+    return MarkedFace(image, landmarks)
+
+
+def scene(faces: list[MarkedFace], rng: Generator) -> tuple[Pixels, list[Pose]]:
+    """A picture made from two faces' images, and the upright faces that show in it."""
+    canvas = _clutter(faces[0], SCENE_SIDE, rng)
+    count = rng.choice(3, p=(0.1, 0.75, 0.15))
+    poses = []
+    for number, face in enumerate(faces[:count]):
+        size = math.exp(rng.uniform(math.log(5), math.log(50 if count == 1 else 20)))
+        margin = min(size * 0.9, SCENE_SIDE * 0.42)
+        centre = complex(*rng.uniform(margin, SCENE_SIDE - margin, 2))
+        upright = rng.random() < 0.88
+        axis = cmath.rect(size, _tilt(rng) if upright else _overturn(rng))
+        columns = slice(0, SCENE_SIDE)
+        if count == 2:
+            half = SCENE_SIDE // 2
+            centre = complex(half * (number + rng.uniform(0.3, 0.7)), centre.imag)
+            columns = slice(half * number, half * (number + 1))
+        pose = Pose(centre, axis)
+        view, inside = _place(face, pose)
+        if rng.random() < 0.35:
+            inside[:] = True
+        np.copyto(canvas[:, columns], view[:, columns], where=inside[:, columns])
+        if upright:
+            poses.append(pose)
+    return _degrade(canvas, rng), poses
+
+
+def refiner_crop(face: MarkedFace, rng: Generator) -> tuple[Pixels, Points | None]:
+    """A crop such as the proposer gives, with its landmarks in template units if it is a face."""
+    pose, kind = face.pose, rng.random()
+    if kind < 0.14:
+        return _degrade(_clutter(face, REFINER_FRAME.width, rng), rng), None
+    error = rng.uniform(0.2, 1)
+    shift = complex(*rng.normal(0, 0.2 * error, 2))
+    turn = cmath.exp(complex(*rng.normal(0, 0.2 * error, 2)))
+    if kind < 0.22:
+        turn *= cmath.rect(1, _overturn(rng))
+    elif kind < 0.32:
+        shift = cmath.rect(rng.uniform(1.1, 2.2), rng.uniform(0, math.tau))
+        turn = cmath.rect(rng.uniform(0.3, 1.1), rng.uniform(0, math.tau))
+    seen = Pose(pose.centre + pose.axis * shift, pose.axis * turn)
+    crop = _degrade(REFINER_FRAME.crop(face.image, seen), rng)
+    return crop, (face.landmarks - seen.centre) / seen.axis if kind >= 0.32 else None
+
+
+def _tilt(rng: Generator) -> float:
+    return rng.normal(0, 0.12) if rng.random() < 0.65 else rng.uniform(-0.85, 0.85)
+
+
+def _overturn(rng: Generator) -> float:
+    """Faces this far from upright count as none, so the finder can tell which way is up."""
+    return rng.uniform(1.25, math.tau - 1.25)
+
+
+def _place(face: MarkedFace, pose: Pose) -> tuple[Pixels, np.ndarray]:
+    step = face.pose.axis / pose.axis
+    origin = face.pose.centre - step * pose.centre
+    height, width = face.image.shape
+    image = face.image
+    # Shrinking first keeps a tiny face from costing a huge oversampled warp.
+    shrink = max(1, int(abs(step)))
+    if shrink > 1:
+        size = (width // shrink, height // shrink)
+        whole = image[: size[1] * shrink, : size[0] * shrink]
+        image = np.asarray(cv2.resize(whole, size, interpolation=cv2.INTER_AREA))
+    corner = (origin - (1 + 1j) * (shrink - 1) / 2) / shrink
+    view = resample(image, corner, step / shrink, SCENE_SIDE, SCENE_SIDE)
+    steps = np.arange(SCENE_SIDE)
+    source = origin + step * (steps[None] + 1j * steps[:, None])
+    inside = (source.real >= 0) & (source.real < width) & (source.imag >= 0)
+    return view, inside & (source.imag < height)
+
+
+def _clutter(face: MarkedFace, side: int, rng: Generator) -> Pixels:
+    """Blank paper, clouds or a photo's surroundings, perhaps with writing and scribbles on it."""
+    kind = rng.random()
+    if kind < 0.35:
+        canvas = np.full((side, side), rng.choice([255, rng.integers(256)]), np.uint8)
+    elif kind < 0.55:
+        octaves = [rng.normal(0, n ** -rng.uniform(0.3, 1), (n, n)) for n in (3, 6, 12, 24, 48)]
+        clouds = sum(cv2.resize(octave, (side, side)) for octave in octaves)
+        canvas = np.clip(128 + 90 * clouds, 0, 255).astype(np.uint8)
+    else:
+        canvas = _surroundings(face, side, rng)
+    ink = int(rng.integers(120))
+    if rng.random() < 0.2:
+        spacing = int(rng.integers(4, 24))
+        for y in range(int(rng.integers(side)), side, spacing):
+            words = "".join(rng.choice(list(string.ascii_letters + "0123456789      "), 30))
+            cv2.putText(canvas, words, (0, y), cv2.FONT_HERSHEY_SIMPLEX, spacing / 32, ink)
+    for _ in range(rng.integers(1, 14) if rng.random() < 0.35 else 0):
+        x, y, a, b = (int(value) for value in rng.integers(side, size=4))
+        if rng.random() < 0.4:
+            cv2.line(canvas, (x, y), (a, b), ink, 1, cv2.LINE_AA)
+        else:
+            angle, arc, width = rng.uniform(0, 360), rng.uniform(90, 500), rng.choice([-1, 1, 1, 2])
+            cv2.ellipse(canvas, (x, y), (a // 3, b // 3), angle, 0, arc, ink, width, cv2.LINE_AA)
+    return canvas
+
+
+def _surroundings(face: MarkedFace, side: int, rng: Generator) -> Pixels:
+    """A strip beside, above or below the face, repeated by reflection and turned at random."""
+    x, y, reach = face.pose.centre.real, face.pose.centre.imag, face.pose.eye_distance
+    strips = [
+        face.image[:, : max(8, int(x - reach))],
+        face.image[:, min(face.image.shape[1] - 8, int(x + reach)) :],
+        face.image[: max(8, int(y - reach))],
+        face.image[min(face.image.shape[0] - 8, int(y + reach)) :],
+    ]
+    strip = strips[rng.integers(4)]
+    middle = (rng.uniform(0, strip.shape[1]), rng.uniform(0, strip.shape[0]))
+    matrix = cv2.getRotationMatrix2D(middle, rng.uniform(0, 360), rng.uniform(0.4, 1.3))
+    return np.asarray(cv2.warpAffine(strip, matrix, (side, side), borderMode=cv2.BORDER_REFLECT))
+
+
+def _degrade(image: Pixels, rng: Generator) -> Pixels:
+    tones = (image.astype(np.float32) / 255) ** math.exp(rng.normal(0, 0.3))
+    if rng.random() < 0.2:
+        tones = cv2.GaussianBlur(tones, (0, 0), rng.uniform(0.4, 1.1))
+    contrast = rng.uniform(0.15, 1) if rng.random() < 0.4 else 1
+    noise = rng.standard_normal(tones.shape, dtype=np.float32) * rng.uniform(0, 1) ** 3 * 7
+    return np.asarray(((tones * 255 + noise) * contrast).clip(0, 255), dtype=np.uint8)
