@@ -1,0 +1,3 @@
+from sketchsearch.cli.main import main
+
+main()

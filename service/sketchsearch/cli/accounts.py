@@ -1,0 +1,69 @@
+"""Users and keys are managed on the server itself, straight in the database."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sketchsearch.accounts.roles import CONSOLE, Role
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+users = typer.Typer(help="Manage users.", no_args_is_help=True)
+keys = typer.Typer(help="Manage API keys.", no_args_is_help=True)
+
+
+@users.command("add")
+def add_user(
+    name: str,
+    role: Annotated[
+        list[Role], typer.Option(case_sensitive=False, help="Repeat for several roles.")
+    ],
+) -> None:
+    """Add a user."""
+    from sketchsearch.accounts import service
+
+    with _transaction() as session:
+        service.add_user(session, CONSOLE, name=name, roles=role)
+    typer.echo(f"Added {name}.", err=True)
+
+
+@users.command("list")
+def list_users() -> None:
+    """List users and their roles."""
+    from sketchsearch.accounts import service
+
+    with _transaction() as session:
+        for user in service.list_users(session):
+            typer.echo(f"{user.name}\t{','.join(user.roles)}")
+
+
+@keys.command("create")
+def create_key(name: str) -> None:
+    """Print a new API key for a user. It cannot be shown again."""
+    from sketchsearch.accounts import service
+
+    with _transaction() as session:
+        key = service.create_key(session, CONSOLE, name=name)
+    typer.echo(key)
+
+
+@keys.command("revoke")
+def revoke_keys(name: str) -> None:
+    """Revoke all of a user's keys, at once."""
+    from sketchsearch.accounts import service
+
+    with _transaction() as session:
+        revoked = service.revoke_keys(session, CONSOLE, name=name)
+    typer.echo(f"Keys revoked: {revoked}.", err=True)
+
+
+@contextmanager
+def _transaction() -> Iterator["Session"]:
+    from sketchsearch.database import open_database
+    from sketchsearch.settings import load_settings
+
+    with open_database(load_settings()).write() as session:
+        yield session

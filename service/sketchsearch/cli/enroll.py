@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sketchsearch.cli.options import DEFAULT_URL, Json, Url, api_key
+from sketchsearch.sources.entries import DateOrder, Layout, Options
+
+
+def enroll(
+    path: Annotated[
+        Path, typer.Argument(exists=True, help="An image, transaction, folder, ZIP, CSV or XLSX.")
+    ],
+    person: Annotated[
+        str | None, typer.Option(help="The id for a single file, in place of its name.")
+    ] = None,
+    layout: Annotated[
+        Layout | None, typer.Option(help="Which names are ids, where that is unclear.")
+    ] = None,
+    date_order: Annotated[
+        DateOrder | None, typer.Option(help="How to read a date such as 03/04/1980.")
+    ] = None,
+    collection: Annotated[str | None, typer.Option(help="For rows that name none.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check every row and enrol nothing.")
+    ] = False,
+    report: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write the per-row report to this CSV.")
+    ] = None,
+    as_json: Json = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Enrol photos, and return when all are searchable.
+
+    Run it again to resume. A row that is refused stops nothing, and is listed at the end.
+    """
+    from sketchsearch.cli.client import Client
+    from sketchsearch.cli.importing import describe, run_import, save_report
+    from sketchsearch.sources.source import Source
+
+    if report and report.resolve() == path.resolve():
+        raise typer.BadParameter("The report would overwrite the manifest.")
+    client = Client(url, api_key())
+    with Source.from_path(path, Options(layout, date_order, collection, person)) as source:
+        job = run_import(client, source, dry_run)
+    typer.echo(job.model_dump_json() if as_json else describe(client, job))
+    if report:
+        save_report(client, job, report)
+    if job.state == "cancelled" or not job.accepted:
+        raise typer.Exit(1)

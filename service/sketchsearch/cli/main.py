@@ -1,0 +1,38 @@
+"""The `sketchsearch` command. Each subcommand imports what it needs, so that the rest start fast."""
+
+import sys
+
+import typer
+
+from sketchmodel.errors import InputError
+from sketchsearch.cli import accounts, demo, enroll, evaluation, search, serving, training
+from sketchsearch.errors import ServiceError
+
+app = typer.Typer(
+    help="Search a gallery of photos with a sketch. Results are leads, never identifications.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    demo.demo,
+    serving.serve,
+    serving.worker,
+    serving.migrate,
+    enroll.enroll,
+    search.search,
+    evaluation.evaluate,
+    evaluation.composites,
+):
+    app.command()(command)
+app.add_typer(accounts.users, name="user")
+app.add_typer(accounts.keys, name="key")
+app.add_typer(training.app, name="train")
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, ServiceError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,142 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, ClassVar
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import (
+    URL,
+    BigInteger,
+    DateTime,
+    Dialect,
+    Integer,
+    MetaData,
+    Text,
+    TypeDecorator,
+    create_engine,
+    event,
+    make_url,
+    text,
+)
+from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.orm import DeclarativeBase, Session
+
+from sketchsearch.errors import Unavailable
+from sketchsearch.settings import Settings
+
+WRITER_LOCK = 0x736B6574
+LOCK_WAIT_SECONDS = 60
+# SQLite hands out an erased row's id again unless told not to.
+UNIQUE_IDS = {"sqlite_autoincrement": True}
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcDateTime(TypeDecorator[datetime]):
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        # SQLite keeps no time zone, and only UTC is ever written.
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        datetime: UtcDateTime,
+        int: BigInteger().with_variant(Integer, "sqlite"),
+        str: Text,
+    }
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        url = URL.create("sqlite", database=str(settings.data_dir / "sketchsearch.db"))
+        if settings.database_url:
+            url = make_url(settings.database_url.get_secret_value())
+        self._sqlite = url.get_backend_name() == "sqlite"
+        self.engine = create_engine(
+            url, hide_parameters=True, pool_pre_ping=not self._sqlite, pool_size=10, max_overflow=40
+        )
+        # Threads queue here in turn; SQLite's own lock would have them poll.
+        self._writer = threading.Lock()
+        if self._sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
+
+    def read(self) -> Session:
+        return Session(self.engine)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """A transaction that commits on leaving, with no other writer in any process meanwhile.
+
+        One writer at a time means that a check still holds at commit, and that ids commit in
+        order, so a reader that follows `id > last` misses nothing.
+        """
+        with self._writer, Session(self.engine, expire_on_commit=False) as session, session.begin():
+            lock = f"SELECT pg_advisory_xact_lock({WRITER_LOCK})"
+            session.execute(text("BEGIN IMMEDIATE" if self._sqlite else lock))
+            yield session
+
+    def migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", str(_migrations()).replace("%", "%%"))
+        with self.write() as session:
+            config.attributes["connection"] = session.connection()
+            command.upgrade(config, "head")
+
+    def scrub(self) -> None:
+        """Empties SQLite's write-ahead log, which would otherwise keep copies of erased rows."""
+        if self._sqlite:
+            with self._writer, self.engine.connect() as connection:
+                connection.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))
+
+
+def open_database(settings: Settings) -> Database:
+    """Connects, and brings the schema up to date."""
+    try:
+        database = Database(settings)
+        database.migrate()
+    except (ArgumentError, OperationalError) as error:
+        raise Unavailable(
+            f"The database cannot be opened: {getattr(error, 'orig', error)}"
+        ) from None
+    return database
+
+
+def _migrations() -> Path:
+    """Inside the package when installed from a wheel, and at the top of a checkout."""
+    package = Path(__file__).parent
+    return (
+        package / "migrations"
+        if (package / "migrations").is_dir()
+        else package.parents[1] / "migrations"
+    )
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in (
+        f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}",
+        "journal_mode = WAL",
+        "synchronous = FULL",
+        "foreign_keys = ON",
+        "secure_delete = ON",
+    ):
+        connection.execute(f"PRAGMA {pragma}")

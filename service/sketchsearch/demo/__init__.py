@@ -1,0 +1,3 @@
+from pathlib import Path
+
+FACES = Path(__file__).parent / "faces"

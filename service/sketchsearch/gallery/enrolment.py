@@ -1,0 +1,147 @@
+"""Adds photos to the gallery, for single uploads and imports alike."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload
+
+from sketchmodel.embedding import SAME_PICTURE_SCORE, Eyes
+from sketchmodel.errors import InputError
+from sketchmodel.images import media_type
+from sketchsearch.accounts.roles import Actor
+from sketchsearch.audit import service as audit
+from sketchsearch.context import Context
+from sketchsearch.gallery.models import Flag, Person, Photo, Vector
+from sketchsearch.gallery.schemas import Details, Enrolment, FlagReason
+from sketchsearch.worker.interface import EncodedPhoto, Rejection, Upload
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A photo that the worker has accepted, ready to be recorded."""
+
+    enrolment: Enrolment
+    sha256: str
+    media_type: str
+    encoded: EncodedPhoto
+
+
+@dataclass(frozen=True)
+class Outcome:
+    photo: Photo
+    new: bool
+    flags: list[FlagReason] = field(default_factory=list)
+    differing: list[str] = field(default_factory=list)
+
+
+def enrol_photo(context: Context, actor: Actor, enrolment: Enrolment, content: bytes) -> Outcome:
+    [arrival] = encode(context, [(enrolment, content)])
+    if isinstance(arrival, InputError):
+        with context.database.write() as session:
+            audit.record(
+                session,
+                actor,
+                "enrol",
+                outcome="failed",
+                person=enrolment.person,
+                cause=arrival.code,
+            )
+        raise arrival
+    with context.store.adding([content]) as (session, files):
+        [outcome] = record(session, actor, [arrival], files)
+        if not outcome.new:
+            context.store.discard(session, files)
+    if not outcome.new:
+        context.store.sweep()
+    return outcome
+
+
+def encode(
+    context: Context, photos: Sequence[tuple[Enrolment, bytes]]
+) -> list[Arrival | InputError]:
+    uploads = [
+        Upload(content=content, eyes=each.eyes and Eyes(*each.eyes)) for each, content in photos
+    ]
+    return [
+        result.as_error()
+        if isinstance(result, Rejection)
+        else Arrival(enrolment, hashlib.sha256(content).hexdigest(), media_type(content), result)
+        for (enrolment, content), result in zip(photos, context.worker.encode(uploads), strict=True)
+    ]
+
+
+def record(
+    session: Session, actor: Actor, arrivals: Sequence[Arrival], files: Sequence[str]
+) -> list[Outcome]:
+    """Adds the photos that their people lack. The caller discards the files of the others."""
+    digests = [audit.digest(arrival.enrolment.person) for arrival in arrivals]
+    people = {
+        each.digest: each
+        for each in session.scalars(select(Person).where(Person.digest.in_(digests)))
+    }
+    related = Photo.sha256.in_([arrival.sha256 for arrival in arrivals]) | Photo.id.in_(
+        [copy for arrival in arrivals for copy in arrival.encoded.copies]
+    )
+    known = list(session.scalars(select(Photo).where(related).options(joinedload(Photo.person))))
+    # The index has not seen this batch yet, so copies within it are found here.
+    added: list[tuple[Photo, np.ndarray]] = []
+    outcomes = []
+    for arrival, digest, file in zip(arrivals, digests, files, strict=True):
+        enrolment, encoded = arrival.enrolment, arrival.encoded
+        person = people.setdefault(digest, Person(digest=digest, agency_id=enrolment.person))
+        differing = _fill_in(person, enrolment)
+        identical = [photo for photo in known if photo.sha256 == arrival.sha256]
+        if own := next((photo for photo in identical if photo.person is person), None):
+            own.taken_on = own.taken_on or enrolment.taken_on
+            audit.record(session, actor, "enrol", person=person.agency_id, already_enrolled=True)
+            outcomes.append(Outcome(own, new=False, differing=differing))
+            continue
+        photo = Photo(
+            person=person,
+            file=file,
+            sha256=arrival.sha256,
+            media_type=arrival.media_type,
+            taken_on=enrolment.taken_on,
+            eyes=enrolment.eyes and list(enrolment.eyes),
+            placement=list(encoded.placement),
+        )
+        vector = np.frombuffer(encoded.vector, np.float32)
+        copies = [
+            *identical,
+            *(other for other in known if other.id in encoded.copies),
+            *(other for other, values in added if values @ vector > SAME_PICTURE_SCORE),
+        ]
+        session.add(Vector(photo=photo, model_id=encoded.model_id, values=encoded.vector))
+        outcomes.append(Outcome(photo, True, _flag(session, photo, encoded, copies), differing))
+        known.append(photo)
+        added.append((photo, vector))
+    session.flush()
+    for photo, _ in added:
+        audit.record(session, actor, "enrol", person=photo.person.agency_id, photo=photo.id)
+    return outcomes
+
+
+def _fill_in(person: Person, details: Details) -> list[str]:
+    """Completes the record but never overwrites it. Returns the fields that disagree."""
+    person.tags = list(dict.fromkeys([*(person.tags or []), *details.tags]))[:100]
+    differing = []
+    for name in [name for name in Details.model_fields if name != "tags"]:
+        recorded, offered = getattr(person, name), getattr(details, name)
+        if recorded is None:
+            setattr(person, name, offered)
+        elif offered not in (None, recorded):
+            differing.append(name)
+    return differing
+
+
+def _flag(
+    session: Session, photo: Photo, encoded: EncodedPhoto, copies: list[Photo]
+) -> list[FlagReason]:
+    session.add_all(Flag(photo=photo, reason=defect) for defect in encoded.defects)
+    if other := next((copy for copy in copies if copy.person is not photo.person), None):
+        session.add(Flag(photo=photo, reason="same-picture", other_photo=other))
+        return [*encoded.defects, "same-picture"]
+    return [*encoded.defects]

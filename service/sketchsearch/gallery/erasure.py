@@ -1,0 +1,107 @@
+"""Removes a photo or a person from everywhere, leaving a tombstone in the audit trail."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy.orm import Session
+
+from sketchsearch.accounts.roles import Actor
+from sketchsearch.audit import service as audit
+from sketchsearch.context import Context
+from sketchsearch.errors import LegalHold, NotFound
+from sketchsearch.gallery.models import Person, Photo, RemovedVector, Vector
+from sketchsearch.gallery.records import find_person, get_photo
+from sketchsearch.imports.models import ImportRow
+from sketchsearch.imports.schemas import RowStatus
+
+ERASE_PERSON, ERASE_PHOTO = "erase-person", "erase-photo"
+
+
+def erase_person(context: Context, actor: Actor, agency_id: str) -> None:
+    with _erasing(context, actor, ERASE_PERSON) as session:
+        person = find_person(session, agency_id)
+        _respect_hold(person)
+        # Someone whose every photo was refused exists only in import rows.
+        rows = _erase_rows(context, session, ImportRow.person_digest == audit.digest(agency_id))
+        if person is None and not rows:
+            raise NotFound("There is no such person.")
+        photos = []
+        if person:
+            photos = _erase_photos(context, session, Photo.person_id == person.id)
+            session.delete(person)
+        audit.record(session, actor, ERASE_PERSON, person=agency_id, photos=photos)
+
+
+def erase_photo(context: Context, actor: Actor, photo_id: int) -> None:
+    with _erasing(context, actor, ERASE_PHOTO) as session:
+        photo = get_photo(session, actor, photo_id)
+        person, sha256 = photo.person, photo.sha256
+        _respect_hold(person)
+        _erase_rows(
+            context,
+            session,
+            (ImportRow.person_digest == person.digest) & (ImportRow.sha256 == sha256),
+        )
+        _erase_photos(context, session, Photo.id == photo_id)
+        tombstone = audit.digest(person.agency_id, sha256)
+        audit.record(
+            session,
+            actor,
+            ERASE_PHOTO,
+            person=person.agency_id,
+            photo=photo_id,
+            photo_digest=tombstone,
+        )
+
+
+def remove_vectors(session: Session, which: ColumnElement[bool]) -> None:
+    of_photos = Vector.photo_id.in_(select(Photo.id).where(which))
+    session.execute(
+        insert(RemovedVector).from_select(["vector_id"], select(Vector.id).where(of_photos))
+    )
+    session.execute(delete(Vector).where(of_photos))
+
+
+class _Held(LegalHold):
+    def __init__(self, person: Person) -> None:
+        super().__init__(
+            f"This person is under a legal hold ({person.legal_hold}). Lift it before erasing."
+        )
+        self.agency_id = person.agency_id
+
+
+def _respect_hold(person: Person | None) -> None:
+    if person and person.legal_hold:
+        raise _Held(person)
+
+
+@contextmanager
+def _erasing(context: Context, actor: Actor, action: str) -> Iterator[Session]:
+    try:
+        with context.database.write() as session:
+            yield session
+    except _Held as held:
+        with context.database.write() as session:
+            audit.record(
+                session, actor, action, outcome="refused", person=held.agency_id, cause=held.code
+            )
+        raise
+    context.store.sweep()
+    context.database.scrub()
+
+
+def _erase_photos(context: Context, session: Session, which: ColumnElement[bool]) -> list[int]:
+    remove_vectors(session, which)
+    erased = session.execute(delete(Photo).where(which).returning(Photo.id, Photo.file)).all()
+    context.store.discard(session, [file for _, file in erased])
+    return [photo_id for photo_id, _ in erased]
+
+
+def _erase_rows(context: Context, session: Session, which: ColumnElement[bool]) -> int:
+    """Import rows keep their number, so that reports still account for every row."""
+    files = session.scalars(select(ImportRow.file).where(which)).all()
+    context.store.discard(session, [file for file in files if file])
+    blanks = dict.fromkeys(ImportRow.PERSONAL_COLUMNS)
+    session.execute(update(ImportRow).where(which).values(status=RowStatus.ERASED, **blanks))
+    return len(files)

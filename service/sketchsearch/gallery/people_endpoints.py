@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+from sqlalchemy import select
+from sqlalchemy.orm import selectinload
+
+from sketchsearch.audit import service as audit
+from sketchsearch.gallery import corrections, erasure, models, records
+from sketchsearch.gallery.schemas import Person, PersonChanges
+from sketchsearch.schemas import AgencyId, Page, Paging, paginate
+from sketchsearch.web.dependencies import Admin, Parts, Viewer
+
+router = APIRouter(prefix="/people", tags=["gallery"])
+# Agencies' ids often hold slashes.
+ONE_PERSON = "/{person:path}"
+PersonId = Annotated[AgencyId, Path(description="The agency's own id.", examples=["demo-007"])]
+
+
+@router.get("", summary="List people, in the order enrolled")
+def list_people(parts: Parts, actor: Admin, paging: Annotated[Paging, Query()]) -> Page[Person]:
+    everyone = select(models.Person).options(selectinload(models.Person.photos))
+    with parts.database.write() as session:
+        audit.record(session, actor, "list-people", **paging.model_dump())
+    with parts.database.read() as session:
+        return paginate(session, everyone, models.Person.id, paging, Person.of)
+
+
+@router.get(ONE_PERSON, summary="Read a person's record")
+def read_person(parts: Parts, actor: Viewer, person: PersonId) -> Person:
+    with parts.database.write() as session:
+        record = records.get_person(session, actor, person)
+        audit.record(session, actor, "view-person", person=person)
+        return Person.of(record)
+
+
+@router.patch(ONE_PERSON, summary="Correct a record, or place or lift a legal hold")
+def correct_person(parts: Parts, actor: Admin, person: PersonId, changes: PersonChanges) -> Person:
+    return corrections.correct_person(parts, actor, person, changes)
+
+
+@router.delete(ONE_PERSON, status_code=204, summary="Erase a person")
+def erase_person(parts: Parts, actor: Admin, person: PersonId) -> None:
+    erasure.erase_person(parts, actor, person)

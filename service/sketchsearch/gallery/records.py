@@ -1,0 +1,44 @@
+"""Looking up people and photos, and who may see them."""
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from sketchsearch.accounts.roles import Actor, Role
+from sketchsearch.audit import service as audit
+from sketchsearch.errors import Forbidden, NotFound
+from sketchsearch.gallery.models import Person, Photo
+from sketchsearch.searches.models import Candidate, Search
+
+
+def find_person(session: Session, agency_id: str) -> Person | None:
+    return session.scalar(select(Person).where(Person.digest == audit.digest(agency_id)))
+
+
+def get_person(session: Session, actor: Actor, agency_id: str) -> Person:
+    person = find_person(session, agency_id)
+    _check_access(session, actor, person)
+    if person is None:
+        raise NotFound("There is no such person.")
+    return person
+
+
+def get_photo(session: Session, actor: Actor, photo_id: int) -> Photo:
+    photo = session.get(Photo, photo_id)
+    if photo is None:
+        raise NotFound("There is no such photo.")
+    _check_access(session, actor, photo.person)
+    return photo
+
+
+def _check_access(session: Session, actor: Actor, person: Person | None) -> None:
+    """Investigators reach only people whom their own searches returned, so cannot browse."""
+    if Role.ADMIN in actor.roles or person is None:
+        return
+    returned = exists().where(
+        Photo.person_id == person.id,
+        Candidate.photo_id == Photo.id,
+        Search.number == Candidate.search_number,
+        Search.user == actor.name,
+    )
+    if not session.scalar(select(returned)):
+        raise Forbidden("An investigator can see only the people that their own searches returned.")

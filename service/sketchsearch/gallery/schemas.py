@@ -1,0 +1,148 @@
+from datetime import date, datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat
+
+from sketchmodel.embedding import Defect
+from sketchsearch.gallery import models
+from sketchsearch.schemas import AgencyId, Line, Schema
+
+FlagReason = Literal[Defect, "same-picture", "not-searchable"]
+
+
+def _iso_date(value: object) -> object:
+    # Pydantic would read a number such as 19800101 as seconds since 1970.
+    if value is None or isinstance(value, date):
+        return value
+    try:
+        return date.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError("must be a date written YYYY-MM-DD") from None
+
+
+def _plausible(day: date) -> date:
+    # One day's leeway, for callers in a time zone ahead of ours.
+    if day.year < 1850 or (day - date.today()).days > 1:
+        raise ValueError("must lie between 1850 and today")
+    return day
+
+
+def _split(value: object) -> object:
+    return value.split(",") if isinstance(value, str) else value
+
+
+PastDate = Annotated[date, BeforeValidator(_iso_date), AfterValidator(_plausible)]
+EyeMarks = Annotated[
+    tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat],
+    BeforeValidator(_split),
+    Field(
+        description="Pixels: left eye x and y, then right eye x and y.",
+        examples=[[75, 125, 125, 125]],
+    ),
+]
+
+
+def photo_url(photo_id: int, view: Literal["image", "thumbnail"]) -> str:
+    return f"/v1/photos/{photo_id}/{view}"
+
+
+class Details(Schema):
+    """What the agency has on record. Nothing here is ever guessed from a face."""
+
+    name: Line | None = None
+    sex: Literal["female", "male", "other"] | None = None
+    birth_date: PastDate | None = None
+    height_cm: int | None = Field(None, ge=40, le=280, examples=[172])
+    tags: list[Line] = Field([], max_length=100)
+    collection: Line | None = Field(None, examples=["bookings"])
+
+
+class Enrolment(Details):
+    person: AgencyId = Field(description="The agency's own id.", examples=["demo-007"])
+    taken_on: PastDate | None = None
+    eyes: EyeMarks | None = None
+
+
+class PersonChanges(Details):
+    """Only the fields that are sent change; null clears one."""
+
+    person: AgencyId | None = Field(None, description="A corrected id.")
+    legal_hold: Line | None = Field(None, description="Why the person must not be erased.")
+
+
+class PhotoChanges(Schema):
+    """Only the fields that are sent change; null for `eyes` returns to automatic face finding."""
+
+    taken_on: PastDate | None = None
+    eyes: EyeMarks | None = None
+
+
+class Photo(Schema):
+    id: int = Field(examples=[7])
+    person: str = Field(examples=["demo-007"])
+    sha256: str
+    media_type: str = Field(examples=["image/jpeg"])
+    taken_on: date | None
+    eyes: list[float] | None
+    created_at: datetime
+    photo_url: str = Field(examples=["/v1/photos/7/image"])
+    thumbnail_url: str = Field(examples=["/v1/photos/7/thumbnail"])
+
+    @classmethod
+    def of(cls, photo: models.Photo) -> "Photo":
+        return cls(
+            id=photo.id,
+            person=photo.person.agency_id,
+            sha256=photo.sha256,
+            media_type=photo.media_type,
+            taken_on=photo.taken_on,
+            eyes=photo.eyes,
+            created_at=photo.created_at,
+            photo_url=photo_url(photo.id, "image"),
+            thumbnail_url=photo_url(photo.id, "thumbnail"),
+        )
+
+
+class EnrolledPhoto(Photo):
+    flags: list[FlagReason] = Field(
+        description="Why the photo was listed for review.", examples=[[]]
+    )
+    differing: list[str] = Field(
+        description="Details that contradict the record, which was kept.", examples=[[]]
+    )
+
+
+class Person(Details):
+    person: str = Field(examples=["demo-007"])
+    legal_hold: str | None
+    created_at: datetime
+    photos: list[Photo]
+
+    @classmethod
+    def of(cls, person: models.Person) -> "Person":
+        return cls(
+            **dict(Details.model_validate(person)),
+            person=person.agency_id,
+            legal_hold=person.legal_hold,
+            created_at=person.created_at,
+            photos=[Photo.of(photo) for photo in person.photos],
+        )
+
+
+class Flag(Schema):
+    id: int
+    reason: FlagReason
+    photo: Photo
+    other_photo: Photo | None = Field(description="For same-picture: the one enrolled earlier.")
+
+    @classmethod
+    def of(cls, flag: models.Flag) -> "Flag":
+        other = flag.other_photo and Photo.of(flag.other_photo)
+        return cls.model_validate(
+            {
+                "id": flag.id,
+                "reason": flag.reason,
+                "photo": Photo.of(flag.photo),
+                "other_photo": other,
+            }
+        )

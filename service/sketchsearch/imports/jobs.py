@@ -1,0 +1,172 @@
+"""An import's life: opened or resumed, fed rows, watched, cancelled, deleted."""
+
+import contextlib
+import hashlib
+from collections.abc import Sequence
+
+from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.orm import Session
+
+from sketchsearch.accounts.roles import Actor
+from sketchsearch.audit import service as audit
+from sketchsearch.audit.models import AuditEvent
+from sketchsearch.context import Context
+from sketchsearch.errors import Conflict, NotFound
+from sketchsearch.gallery.erasure import ERASE_PERSON, ERASE_PHOTO
+from sketchsearch.gallery.schemas import Enrolment
+from sketchsearch.imports import schemas
+from sketchsearch.imports.models import Import, ImportRow
+from sketchsearch.imports.schemas import ACCEPTED, IncomingRow, Plan, RowStatus
+from sketchsearch.schemas import AgencyId, describe_faults
+
+AGENCY_ID = TypeAdapter(AgencyId)
+
+
+def open_import(context: Context, actor: Actor, plan: Plan) -> schemas.Import:
+    """Returns the unfinished import of the same source if there is one, and otherwise a new one."""
+    same = select(Import).filter_by(**plan.model_dump()).order_by(Import.id.desc()).limit(1)
+    with context.database.write() as session:
+        job = session.scalar(same)
+        if job is None or progress(session, job).state not in ("receiving", "running"):
+            last_event = session.scalar(select(func.max(AuditEvent.id))) or 0
+            job = Import(user=actor.name, first_event=last_event, **plan.model_dump())
+            session.add(job)
+            session.flush()
+            audit.record(
+                session, actor, "start-import", job=job.id, rows=job.total, dry_run=job.dry_run
+            )
+        return progress(session, job)
+
+
+def add_rows(
+    context: Context, job_id: int, first: int, incoming: Sequence[tuple[IncomingRow, bytes]]
+) -> None:
+    """Stores rows `first` and on. Rows that arrived before are ignored, so a batch may be resent."""
+    rows = [
+        _stored_row(job_id, n, row, content) for n, (row, content) in enumerate(incoming, first)
+    ]
+    waiting = [row for row in rows if row.status == RowStatus.WAITING]
+    with context.store.adding([incoming[row.number - first][1] for row in waiting]) as (
+        session,
+        files,
+    ):
+        job = get_import(session, job_id)
+        if job.cancelled:
+            raise Conflict("The import was cancelled.")
+        if first > job.received + 1 or rows[-1].number > job.total:
+            raise Conflict(f"The import expects row {job.received + 1} next, of {job.total}.")
+        for row, file in zip(waiting, files, strict=True):
+            row.file = file
+        fresh = [row for row in rows if row.number > job.received]
+        erased = _erased_meanwhile(session, job, fresh)
+        kept = [row for row in fresh if row.number not in erased]
+        session.add_all(kept)
+        session.add_all(
+            ImportRow(import_id=job_id, number=n, status=RowStatus.ERASED) for n in erased
+        )
+        context.store.discard(session, set(files) - {row.file for row in kept})
+        job.received += len(fresh)
+    context.store.sweep()
+
+
+def cancel_import(context: Context, actor: Actor, job_id: int) -> schemas.Import:
+    """Photos that are already enrolled stay."""
+    waiting = (ImportRow.import_id == job_id) & (ImportRow.status == RowStatus.WAITING)
+    with context.database.write() as session:
+        job = get_import(session, job_id)
+        if progress(session, job).state in ("receiving", "running"):
+            job.cancelled = True
+            files = session.scalars(select(ImportRow.file).where(waiting))
+            context.store.discard(session, [file for file in files if file])
+            session.execute(
+                update(ImportRow)
+                .where(waiting)
+                .values(status=RowStatus.CANCELLED, file=None, details=None)
+            )
+            audit.record(session, actor, "cancel-import", job=job_id)
+        return progress(session, job)
+
+
+def delete_import(context: Context, actor: Actor, job_id: int) -> None:
+    with context.database.write() as session:
+        job = get_import(session, job_id)
+        rows = delete(ImportRow).where(ImportRow.import_id == job_id)
+        files = session.scalars(rows.returning(ImportRow.file))
+        context.store.discard(session, [file for file in files if file])
+        session.delete(job)
+        audit.record(session, actor, "delete-import", job=job_id)
+    context.store.sweep()
+    context.database.scrub()
+
+
+def get_import(session: Session, job_id: int) -> Import:
+    if job := session.get(Import, job_id):
+        return job
+    raise NotFound("There is no such import.")
+
+
+def progress(session: Session, job: Import) -> schemas.Import:
+    tally = select(ImportRow.status, func.count(), func.count(ImportRow.message)).filter_by(
+        import_id=job.id
+    )
+    tallies = session.execute(tally.group_by(ImportRow.status)).all()
+    counts = {RowStatus(status): rows for status, rows, _ in tallies}
+    done = job.received - counts.get(RowStatus.WAITING, 0)
+    return schemas.Import(
+        id=job.id,
+        user=job.user,
+        created_at=job.created_at,
+        dry_run=job.dry_run,
+        state="cancelled"
+        if job.cancelled
+        else "receiving"
+        if job.received < job.total
+        else "running"
+        if done < job.total
+        else "finished",
+        total=job.total,
+        received=job.received,
+        done=done,
+        counts=counts,
+        noted=sum(messages for status, _, messages in tallies if status in ACCEPTED),
+    )
+
+
+def _stored_row(job_id: int, number: int, incoming: IncomingRow, content: bytes) -> ImportRow:
+    row = ImportRow(import_id=job_id, number=number, source=incoming.source, message=incoming.error)
+    # A failed row is still tied to its person, so that an erasure finds it.
+    with contextlib.suppress(ValidationError):
+        row.person = AGENCY_ID.validate_python(incoming.details.get("person"))
+        row.person_digest = audit.digest(row.person)
+    if not incoming.error:
+        row.sha256 = hashlib.sha256(content).hexdigest()
+        try:
+            enrolment = Enrolment.model_validate(incoming.details)
+            row.details = enrolment.model_dump(
+                mode="json", exclude={"person"}, exclude_defaults=True
+            )
+        except ValidationError as error:
+            row.message = describe_faults(error)
+    row.status = RowStatus.FAILED if row.message else RowStatus.WAITING
+    return row
+
+
+def _erased_meanwhile(session: Session, job: Import, rows: list[ImportRow]) -> set[int]:
+    tombstones = session.scalars(
+        select(AuditEvent).where(
+            AuditEvent.person_digest.in_({row.person_digest for row in rows}),
+            AuditEvent.action.in_([ERASE_PERSON, ERASE_PHOTO]),
+            AuditEvent.outcome == "done",
+        )
+    )
+    erased = {
+        event.details.get("photo_digest", event.person_digest)
+        for event in tombstones
+        if event.id > job.first_event
+    }
+    return {
+        row.number
+        for row in rows
+        if row.person and erased & {row.person_digest, audit.digest(row.person, row.sha256 or "")}
+    }

@@ -1,0 +1,146 @@
+"""Enrols the rows that wait. A waiting row is the whole state, so a restart simply carries on."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sketchmodel.errors import InputError, NoFace, SeveralFaces
+from sketchsearch import limits
+from sketchsearch.accounts.roles import Actor
+from sketchsearch.audit import service as audit
+from sketchsearch.context import Context
+from sketchsearch.errors import Conflict, NotFound
+from sketchsearch.gallery import enrolment
+from sketchsearch.gallery.enrolment import Arrival, Outcome
+from sketchsearch.gallery.schemas import Enrolment, EyeMarks
+from sketchsearch.imports.models import Import, ImportRow
+from sketchsearch.imports.schemas import RowStatus
+
+BATCH_ROWS = 64
+BATCH_BYTES = 64 * limits.MEGABYTE
+FLAG_NOTES = {
+    "same-picture": "the same picture is enrolled under another id",
+    "small-face": "the face is very small",
+    "blurred": "the face is blurred",
+    "turned-away": "the face is turned away",
+}
+
+
+def process_batch(context: Context) -> bool:
+    """False when no row waits."""
+    waiting = select(ImportRow).where(ImportRow.status == RowStatus.WAITING)
+    with context.database.read() as session:
+        rows = session.scalars(
+            waiting.order_by(ImportRow.import_id, ImportRow.number).limit(BATCH_ROWS)
+        ).all()
+    if not rows:
+        return False
+    job_id = rows[0].import_id
+    photos: dict[int, tuple[Enrolment, bytes]] = {}
+    lost: dict[int, Arrival | InputError] = {}
+    for row in rows:
+        if (
+            row.import_id != job_id
+            or sum(len(content) for _, content in photos.values()) > BATCH_BYTES
+        ):
+            break
+        try:
+            photos[row.number] = _enrolment(row), context.store.read(row.file or "")
+        except NotFound:
+            lost[row.number] = InputError("The uploaded file is missing from the image store.")
+    results = lost | dict(
+        zip(photos, enrolment.encode(context, list(photos.values())), strict=True)
+    )
+    with context.database.write() as session:
+        # Meanwhile a row may have been erased, cancelled, or settled by another process.
+        still = session.scalars(
+            waiting.where(ImportRow.import_id == job_id, ImportRow.number.in_(results)).order_by(
+                ImportRow.number
+            )
+        ).all()
+        if job := session.get(Import, job_id):
+            _settle(
+                context,
+                session,
+                Actor(job.user),
+                job,
+                [(row, results[row.number]) for row in still],
+            )
+    return True
+
+
+def mark_eyes(
+    context: Context, actor: Actor, job_id: int, number: int, eyes: EyeMarks
+) -> ImportRow:
+    with context.database.read() as session:
+        row = row_needing_eyes(session, job_id, number)
+    marked = _enrolment(row).model_copy(update={"eyes": eyes})
+    [arrival] = enrolment.encode(context, [(marked, context.store.read(row.file or ""))])
+    if isinstance(arrival, InputError):
+        raise arrival
+    with context.database.write() as session:
+        row = row_needing_eyes(session, job_id, number)
+        _settle(context, session, actor, session.get_one(Import, job_id), [(row, arrival)])
+    return row
+
+
+def row_needing_eyes(session: Session, job_id: int, number: int) -> ImportRow:
+    row = session.get(ImportRow, (job_id, number))
+    if row is None:
+        raise NotFound("There is no such row.")
+    if row.status != RowStatus.NEEDS_EYES:
+        raise Conflict(f"The row does not wait for eye marks: it is '{row.status}'.")
+    return row
+
+
+def _enrolment(row: ImportRow) -> Enrolment:
+    return Enrolment.model_validate({**(row.details or {}), "person": row.person})
+
+
+def _settle(
+    context: Context,
+    session: Session,
+    actor: Actor,
+    job: Import,
+    results: Sequence[tuple[ImportRow, Arrival | InputError]],
+) -> None:
+    accepted = [(row, result) for row, result in results if isinstance(result, Arrival)]
+    for row, arrival in accepted:
+        # The id may have been corrected since the row was read.
+        arrival.enrolment.person = row.person or ""
+    files = [row.file or "" for row, _ in accepted]
+    # A dry run does the very same work, and takes it back.
+    with session.begin_nested() as savepoint:
+        outcomes = enrolment.record(session, actor, [arrival for _, arrival in accepted], files)
+        summaries = [(outcome.new, outcome.photo.id, _notes(outcome)) for outcome in outcomes]
+        if job.dry_run:
+            savepoint.rollback()
+    unwanted = []
+    for (row, _), file, (new, photo_id, notes) in zip(accepted, files, summaries, strict=True):
+        if not new:
+            row.status = RowStatus.ALREADY_ENROLLED
+        else:
+            row.status = RowStatus.WOULD_ENROL if job.dry_run else RowStatus.ENROLLED
+        if row.status != RowStatus.ENROLLED:
+            unwanted.append(file)
+        row.photo_id, row.message = None if job.dry_run else photo_id, notes
+        row.file = row.details = None
+    for row, error in results:
+        if isinstance(error, InputError):
+            row.status, row.message = RowStatus.NEEDS_EYES, str(error)
+            if job.dry_run or not isinstance(error, NoFace | SeveralFaces):
+                unwanted.append(row.file or "")
+                row.status, row.file, row.details = RowStatus.FAILED, None, None
+            if not job.dry_run:
+                audit.record(
+                    session, actor, "enrol", outcome="failed", person=row.person, cause=error.code
+                )
+    context.store.discard(session, unwanted)
+
+
+def _notes(outcome: Outcome) -> str | None:
+    notes = [f"Flagged for review: {FLAG_NOTES[flag]}." for flag in outcome.flags]
+    if outcome.differing:
+        notes.append(f"Differs from the record, which was kept: {', '.join(outcome.differing)}.")
+    return " ".join(notes) or None

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from sketchsearch.errors import Invalid
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SKETCHSEARCH_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    data_dir: Path = Path("sketchsearch-data")
+    database_url: SecretStr | None = None
+    model: Path | None = None
+    device: str = "auto"
+    worker_url: str | None = None
+    worker_token: SecretStr | None = Field(None, min_length=32)
+
+    def required_worker_token(self) -> str:
+        if self.worker_token is None:
+            raise Invalid(
+                "Set SKETCHSEARCH_WORKER_TOKEN, on the API and the worker, to the same secret "
+                "of 32 characters or more."
+            )
+        return self.worker_token.get_secret_value()
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (
+            f"SKETCHSEARCH_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors()
+        )
+        raise Invalid("; ".join(faults)) from None

@@ -1,0 +1,93 @@
+"""A record's values as people type them. What could be read two ways is refused."""
+
+import calendar
+import re
+from datetime import date
+
+from sketchsearch.sources.entries import BadRow, DateOrder
+
+UNKNOWN = {"", "-", "?", "n/a", "null", "none", "unknown", "unk"}
+SEXES = {
+    "female": {"f", "female", "woman", "w"},
+    "male": {"m", "male", "man"},
+    "other": {"x", "other", "non-binary", "nonbinary"},
+}
+MONTHS = {
+    name[:length].lower(): number
+    for number, name in enumerate(calendar.month_name)
+    for length in (3, 4, 9)
+    if number
+}
+_TIME_OF_DAY = re.compile(r"[t ,]+\d{1,2}:\d\d.*$")
+_CENTIMETRES_PER_INCH = 2.54
+
+
+def parse_sex(text: str) -> str | None:
+    if text.lower() in UNKNOWN | {"u"}:
+        return None
+    for sex, spellings in SEXES.items():
+        if text.lower() in spellings:
+            return sex
+    raise BadRow(f"The sex '{text}' is not F, M, X or empty.")
+
+
+def parse_date(text: str, order: DateOrder | None) -> str | None:
+    if text.lower() in UNKNOWN or not text.strip("0-/."):
+        return None
+    readings = set()
+    for year, month, day in _readings(_TIME_OF_DAY.sub("", text.lower()), order):
+        try:
+            readings.add(date(year, month, day))
+        except ValueError:
+            continue
+    if len(readings) > 1:
+        raise BadRow(
+            f"The date '{text}' can be read two ways. Set the date order (day-first or "
+            "month-first), or write it YYYY-MM-DD."
+        )
+    if not readings:
+        raise BadRow(
+            f"'{text}' is not a{f' {order}' if order else ''} date with a four-digit year."
+        )
+    return readings.pop().isoformat()
+
+
+def _readings(text: str, order: DateOrder | None) -> list[tuple[int, int, int]]:
+    if re.fullmatch(r"(18|19|20)\d\d[01]\d[0-3]\d", text):
+        return [(int(text[:4]), int(text[4:6]), int(text[6:]))]
+    parts = re.findall(r"[0-9]+|[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
+    years = [part for part in parts[::2] if len(part) == 4 and part.isdigit()]
+    if len(parts) != 3 or len(years) != 1:
+        return []
+    year, (first, second) = int(years[0]), [part for part in parts if part != years[0]]
+    if first in MONTHS and second.isdigit():
+        return [(year, MONTHS[first], int(second[:3]))]
+    if second in MONTHS and first.isdigit():
+        return [(year, MONTHS[second], int(first[:3]))]
+    if not (first + second).isdigit() or len(first + second) > 4:
+        return []
+    month_first, day_first = (year, int(first), int(second)), (year, int(second), int(first))
+    if parts[0] == years[0] or order == DateOrder.MONTH_FIRST:
+        return [month_first]
+    return [day_first] if order == DateOrder.DAY_FIRST else [month_first, day_first]
+
+
+def parse_height(text: str, *, in_centimetres: bool) -> int | None:
+    """Takes 180, 180 cm, 1.80, 1,80 m, 71 in, 5'11" and the 511 of police records."""
+    lowered = text.lower().replace(",", ".")
+    if lowered in UNKNOWN or not lowered.strip("0."):
+        return None
+    if feet := re.fullmatch(
+        r"([3-8])\s*(?:'|\u2019|\u2032|ft\.?|feet|-)\s*(0?\d|1[01])?\s*(?:\"|\u201d|\u2033|''|in\.?)?",
+        lowered,
+    ) or re.fullmatch(r"([3-8])(0\d|1[01])", lowered):
+        return round((12 * int(feet[1]) + int(feet[2] or 0)) * _CENTIMETRES_PER_INCH)
+    if measure := re.fullmatch(r"(\d{1,3}(?:\.\d+)?)\s*(cm|m|in|inches|\")?", lowered):
+        number, unit = float(measure[1]), measure[2]
+        if unit == "m" or (not unit and number < 2.8):
+            return round(100 * number)
+        if unit == "cm" or (not unit and (in_centimetres or number >= 100)):
+            return round(number)
+        if unit:
+            return round(number * _CENTIMETRES_PER_INCH)
+    raise BadRow(f"The height '{text}' needs a unit, as in 180 cm, 71 in or 5'11\".")

@@ -1,0 +1,74 @@
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+from starlette._utils import get_route_path
+
+from sketchsearch.audit import endpoints as audit
+from sketchsearch.context import Context
+from sketchsearch.database import Database, open_database
+from sketchsearch.errors import Forbidden
+from sketchsearch.gallery import flag_endpoints, people_endpoints, photo_endpoints
+from sketchsearch.gallery.store import ImageStore
+from sketchsearch.imports import endpoints as imports
+from sketchsearch.searches import endpoints as searches
+from sketchsearch.searches.schemas import NOTICE
+from sketchsearch.settings import Settings
+from sketchsearch.web import health
+from sketchsearch.web.background import Background
+from sketchsearch.web.dependencies import BEARER
+from sketchsearch.web.gate import Gate, record_refusal
+from sketchsearch.web.problems import DOCUMENTED, install_problem_handlers, problem_response
+from sketchsearch.worker.interface import Worker
+from sketchsearch.worker.remote import RemoteWorker
+
+# A small gallery loads within this, so its first request is not turned away.
+STARTUP_WAIT_SECONDS = 3
+
+
+def create_app(settings: Settings) -> FastAPI:
+    database = open_database(settings)
+    store = ImageStore(settings.data_dir, database)
+    context = Context(database, store, _start_worker(settings, database, store))
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with closing(context.worker), closing(Background(context)) as app.state.background:
+            yield
+        database.engine.dispose()
+
+    def refuse(request: Request, error: Exception) -> Response:
+        record_refusal(database, request.state.actor, request.method, get_route_path(request.scope))
+        return problem_response(error)
+
+    app = FastAPIOffline(
+        title="sketchsearch",
+        version=version("sketchsearch"),
+        description=f"Searches a gallery of photos with a sketch.\n\n**{NOTICE}**",
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        lifespan=lifespan,
+    )
+    app.state.context = context
+    app.add_middleware(Gate, database=database)
+    install_problem_handlers(app)
+    app.add_exception_handler(Forbidden, refuse)
+    for domain in (searches, photo_endpoints, people_endpoints, flag_endpoints, imports, audit):
+        app.include_router(domain.router, prefix="/v1", dependencies=[BEARER], responses=DOCUMENTED)
+    app.include_router(health.router)
+    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    return app
+
+
+def _start_worker(settings: Settings, database: Database, store: ImageStore) -> Worker:
+    if settings.worker_url:
+        return RemoteWorker(settings.worker_url, settings.required_worker_token())
+    # Imported here so that an API with a remote worker loads neither torch nor FAISS.
+    from sketchsearch.worker.local import LocalWorker
+
+    worker = LocalWorker(settings, database, store)
+    worker.wait_until_ready(STARTUP_WAIT_SECONDS)
+    return worker

@@ -1,0 +1,68 @@
+"""Every error leaves as RFC 9457 problem details."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+
+from sketchmodel.errors import InputError
+from sketchsearch.errors import Invalid, ServiceError, Unavailable, status_of
+from sketchsearch.schemas import describe_faults
+
+log = logging.getLogger(__name__)
+MEDIA_TYPE = "application/problem+json"
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str = Field(examples=["Unprocessable Entity"])
+    status: int = Field(examples=[422])
+    detail: str = Field(examples=["No face was found in the image."])
+    code: str = Field(description="Stable, for programs.", examples=["no-face"])
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    statuses: {
+        "description": meaning,
+        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
+    }
+    for statuses, meaning in {
+        "4XX": "Refused; `detail` says why",
+        "503": "Try again shortly",
+    }.items()
+}
+
+
+def problem_response(error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        error = Invalid(describe_faults(error.errors()))
+    elif isinstance(error, OperationalError | OSError):
+        log.error("Storage failed", exc_info=error)
+        error = Unavailable("The database or the image store cannot be used just now.")
+
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+        code = "too-large" if status == 413 else HTTPStatus(status).name.lower().replace("_", "-")
+    else:
+        if not isinstance(error, ServiceError | InputError):
+            error = ServiceError("The service failed. Its log has the details.")
+        status, detail, code = status_of(error), str(error), error.code
+        headers = HEADERS.get(status)
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code)
+    return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def install_problem_handlers(app: FastAPI) -> None:
+    async def handle(_: Request, error: Exception) -> JSONResponse:
+        return problem_response(error)
+
+    expected = (ServiceError, InputError, RequestValidationError, HTTPException)
+    for kind in (*expected, OperationalError, OSError, Exception):
+        app.add_exception_handler(kind, handle)

@@ -1,0 +1,68 @@
+"""What the API asks of a worker, wherever that worker runs."""
+
+from typing import Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from sketchmodel.embedding import Defect, Eyes, Placement
+from sketchmodel.errors import InputError
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Upload(Message):
+    content: bytes
+    eyes: Eyes | None = None
+
+
+class Rejection(Message):
+    code: str
+    detail: str
+
+    @classmethod
+    def of(cls, error: InputError) -> "Rejection":
+        return cls(code=error.code, detail=str(error))
+
+    def as_error(self, prefix: str = "") -> InputError:
+        kinds = {kind.code: kind for kind in InputError.__subclasses__()}
+        return kinds.get(self.code, InputError)(prefix + self.detail)
+
+
+class EncodedPhoto(Message):
+    model_id: str
+    vector: bytes
+    placement: Placement
+    defects: tuple[Defect, ...]
+    # Enrolled photos that are this same picture.
+    copies: list[int]
+
+
+class Hit(Message):
+    photo_id: int
+    score: float
+
+
+class Ranking(Message):
+    model_id: str
+    people_searched: int
+    hits: list[Hit]
+
+
+class Status(Message):
+    model_id: str
+    device: str
+
+
+class Worker(Protocol):
+    """Calls block, so they belong on a thread. Each raises Unavailable if it cannot be served."""
+
+    def status(self) -> Status: ...
+
+    def encode(self, photos: list[Upload]) -> list[EncodedPhoto | Rejection]: ...
+
+    def search(self, sketches: list[Upload], k: int) -> Ranking | list[Rejection | None]:
+        """The best photo of each of the `k` likest people, or what is wrong with each sketch."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,55 @@
+"""The API's side of a worker that runs as its own process."""
+
+from typing import TypeVar
+
+import httpx2
+from pydantic import TypeAdapter
+
+from sketchsearch.errors import Unavailable
+from sketchsearch.worker.interface import EncodedPhoto, Message, Ranking, Rejection, Status, Upload
+
+Answer = TypeVar("Answer")
+ENCODED: TypeAdapter[list[EncodedPhoto | Rejection]] = TypeAdapter(
+    list[EncodedPhoto | Rejection], config=Message.model_config
+)
+RANKED: TypeAdapter[Ranking | list[Rejection | None]] = TypeAdapter(
+    Ranking | list[Rejection | None]
+)
+STATUS = TypeAdapter(Status)
+
+
+class Call(Message):
+    uploads: list[Upload] = []
+    k: int = 0
+
+
+class RemoteWorker:
+    def __init__(self, url: str, token: str) -> None:
+        self._client = httpx2.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            timeout=httpx2.Timeout(120, connect=3),
+            # Faces must not travel through a proxy that was set up for the internet.
+            trust_env=False,
+        )
+
+    def status(self) -> Status:
+        return self._call("/status", Call(), STATUS)
+
+    def encode(self, photos: list[Upload]) -> list[EncodedPhoto | Rejection]:
+        return self._call("/encode", Call(uploads=photos), ENCODED)
+
+    def search(self, sketches: list[Upload], k: int) -> Ranking | list[Rejection | None]:
+        return self._call("/search", Call(uploads=sketches, k=k), RANKED)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _call(self, path: str, call: Call, answer: TypeAdapter[Answer]) -> Answer:
+        try:
+            response = self._client.post(path, content=call.model_dump_json())
+        except httpx2.TransportError as error:
+            raise Unavailable("The worker cannot be reached.") from error
+        if response.is_error:
+            raise Unavailable(f"The worker cannot serve (it answered {response.status_code}).")
+        return answer.validate_json(response.content)

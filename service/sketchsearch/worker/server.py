@@ -1,0 +1,55 @@
+"""The worker's internal endpoint, for the API alone."""
+
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from typing import Annotated
+
+from fastapi import Depends, FastAPI, Request, Response
+
+from sketchsearch.database import open_database
+from sketchsearch.errors import Unauthenticated
+from sketchsearch.gallery.store import ImageStore
+from sketchsearch.settings import Settings
+from sketchsearch.web.problems import install_problem_handlers
+from sketchsearch.worker.interface import Status
+from sketchsearch.worker.local import LocalWorker
+from sketchsearch.worker.remote import ENCODED, RANKED, Call
+
+
+def create_worker_app(settings: Settings) -> FastAPI:
+    expected = f"Bearer {settings.required_worker_token()}".encode()
+    database = open_database(settings)
+    worker = LocalWorker(settings, database, ImageStore(settings.data_dir, database))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with closing(worker):
+            yield
+
+    async def authenticated_body(request: Request) -> bytes:
+        if not secrets.compare_digest(request.headers.get("Authorization", "").encode(), expected):
+            raise Unauthenticated("The worker token is missing or wrong.")
+        return await request.body()
+
+    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    install_problem_handlers(app)
+
+    @app.get("/healthz")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.post("/status", dependencies=[Depends(authenticated_body)])
+    def status() -> Status:
+        return worker.status()
+
+    @app.post("/encode")
+    def encode(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
+        return Response(ENCODED.dump_json(worker.encode(Call.model_validate_json(body).uploads)))
+
+    @app.post("/search")
+    def search(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
+        call = Call.model_validate_json(body)
+        return Response(RANKED.dump_json(worker.search(call.uploads, call.k)))
+
+    return app
