@@ -1,0 +1,78 @@
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from sketchmodel.checkpoint import load_checkpoint
+from tests.pictures import blank, photo, sketch
+from tests.services import Api, environment, run
+
+TOKEN = "a-token-for-this-test-of-32-characters"
+
+
+def test_another_model_encodes_the_gallery_again_before_it_serves(start_api, tmp_path):
+    with start_api() as api:
+        api.fill(5)
+        before = api.search(sketch(3)).json()
+    changed = load_checkpoint()
+    # Old and new vectors then point opposite ways, so mixing them would put the right person last.
+    changed.space.codes.projection.neg_()
+    changed.save(tmp_path / "model")
+    with start_api(model=tmp_path / "model") as api:
+        after = api.search(sketch(3)).json()
+    assert after["model_id"] != before["model_id"]
+    assert [each["person"] for each in after["candidates"]] == [
+        each["person"] for each in before["candidates"]
+    ]
+
+
+def test_the_api_answers_while_the_worker_is_busy(api, context, monkeypatch):
+    busy, release = threading.Event(), threading.Event()
+    encode = context.worker.encode
+
+    def slow_encode(photos):
+        busy.set()
+        release.wait(30)
+        return encode(photos)
+
+    monkeypatch.setattr(context.worker, "encode", slow_encode)
+    with ThreadPoolExecutor(1) as pool:
+        enrolling = pool.submit(api.enrol, "a", photo(1))
+        busy.wait()
+        assert (api.http.get("/healthz").status_code, api.people()) == (200, [])
+        release.set()
+        assert enrolling.result().status_code == 201
+
+
+def test_the_worker_as_its_own_process(settings, keys, start_server):
+    env = environment(settings, WORKER_TOKEN=TOKEN)
+    worker = start_server("worker", env)
+    server = start_server("serve", env | {"SKETCHSEARCH_WORKER_URL": worker.url}).wait_for()
+    api = Api(server.http, keys)
+    api.fill(3)
+    assert api.found(2)[0] == "demo-002"
+    assert [each.json()["code"] for each in (api.enrol("a", blank()), api.search(b"x"))] == [
+        "no-face",
+        "not-an-image",
+    ]
+    for path in ("/status", "/encode", "/search"):
+        assert worker.http.post(path, headers={"Authorization": "Bearer wrong"}).status_code == 401
+
+    worker.kill()
+    for refusal in (api.search(sketch(2)), server.http.get("/readyz")):
+        assert (refusal.status_code, refusal.headers["Retry-After"]) == (503, "2")
+    assert server.http.get("/healthz").is_success
+    worker.start()
+    server.wait_for()
+    assert api.found(2)[0] == "demo-002"
+
+
+def test_the_worker_will_not_start_without_a_token(tmp_path):
+    result = run("worker", env={"SKETCHSEARCH_DATA_DIR": str(tmp_path)})
+    assert result.returncode == 1
+    assert "SKETCHSEARCH_WORKER_TOKEN" in result.stderr
+
+
+def test_an_api_with_a_remote_worker_loads_neither_torch_nor_faiss():
+    check = "import sys, sketchsearch.web.app; print({'torch', 'faiss'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
