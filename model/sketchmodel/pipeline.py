@@ -1,6 +1,6 @@
 """The matcher: decoded files in, unit vectors out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +32,7 @@ class Matcher:
             if isinstance(subject, Subject) and isinstance(sightings, list)
             for sighting in sightings
         ]
-        vectors = iter(self._vectors(faces) if faces else [])
+        vectors: Iterator[Vectors] = iter(self._vectors(faces) if faces else [])
         return [
             _one_face(result, [next(vectors) for _ in result])
             if isinstance(result, list)

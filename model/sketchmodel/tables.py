@@ -72,7 +72,7 @@ def _by_column(
 
 def _delimited(file: IO[bytes]) -> Iterator[Iterator[tuple[int, list[str]]]]:
     """The file as read with each separator. The right one is the one that reveals the header."""
-    text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")  # type: ignore[type-var]
+    text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
     for separator in SEPARATORS:
         text.seek(0)
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True)

@@ -54,7 +54,7 @@ class Sampler:
             augmenter.view(faces.crops[n], viewpoint, faces.is_sketch[n], rng)
             for n, viewpoint in zip(chosen, viewpoints * 2, strict=True)
         ]
-        # Made-up drawings take the batch's people again, but another photo of each where there is one.
+        # Made-up drawings take the batch's people again, from another photo where there is one.
         drawn = step.pseudo_sketches + step.composites
         subjects = faces.photos[
             np.searchsorted(self._photo_thresholds, rng.random(max(step.photos, drawn)))

@@ -52,10 +52,10 @@ class UpBlock(nn.Module):
         self.styles = nn.ModuleList(StyleBlock(outputs, dimensions) for _ in range(style_blocks))
 
     def forward(self, features: Tensor, codes: Tensor) -> Tensor:
-        features = self.enlarge(features)
+        larger: Tensor = self.enlarge(features)
         for block in self.styles:
-            features = block(features, codes)
-        return features
+            larger = block(larger, codes)
+        return larger
 
 
 class Generator(nn.Module):

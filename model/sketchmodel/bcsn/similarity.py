@@ -27,4 +27,4 @@ def ssim(first: Tensor, second: Tensor) -> Tensor:
     a, b, aa, bb, ab = means.unbind(1)
     luminance = (2 * a * b + 0.01**2) / (a**2 + b**2 + 0.01**2)
     structure = (2 * (ab - a * b) + 0.03**2) / (aa - a**2 + bb - b**2 + 0.03**2)
-    return (luminance * structure).mean()  # type: ignore[no-any-return]
+    return (luminance * structure).mean()

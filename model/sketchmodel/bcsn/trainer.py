@@ -75,7 +75,7 @@ def train_bcsn(
     device: torch.device,
     steps: Collection[int] = (1, 2, 3),
 ) -> Checkpoint:
-    """Runs or resumes the given steps. One that is left out still counts if `out` holds its result."""
+    """Runs or resumes the given steps. An earlier one counts too if `out` holds its result."""
     faces, base = material.training, material.base
     torch.manual_seed(recipe.seed)
     network = Bcsn(recipe, int(faces.labels.max()) + 1)

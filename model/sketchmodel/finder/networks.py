@@ -1,12 +1,15 @@
 """Two small networks: one proposes faces anywhere in a picture, one checks and marks each."""
 
+import cmath
+import math
+
 import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from sketchmodel.alignment import Frame
+from sketchmodel.alignment import TEMPLATE, Frame, Points, Pose
 from sketchmodel.images import Pixels
 
 CELL = 8
@@ -57,7 +60,7 @@ class Proposer(nn.Module):
 
 
 class Refiner(nn.Module):
-    """For a roughly aligned crop: face logit, then each landmark's (x, y) offset from the template."""
+    """For a rough crop: face logit, then each landmark's (x, y) offset from the template."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -84,6 +87,18 @@ class FinderNetworks(nn.Module):
         super().__init__()
         self.proposer = Proposer()
         self.refiner = Refiner()
+
+
+def proposed_pose(grid: NDArray[np.float32], row: int, column: int) -> Pose:
+    """Reads one cell of the proposer's (5, H/8, W/8) output."""
+    _, x, y, log_size, tilt = grid[:, row, column].tolist()
+    centre = CELL * complex(column + 0.5 + x, row + 0.5 + y)
+    return Pose(centre, cmath.rect(CELL * math.exp(min(log_size, 3)), tilt))
+
+
+def refined_landmarks(output: NDArray[np.float32], seen: Pose) -> Points:
+    """Reads the refiner's output for a crop that was taken at `seen`."""
+    return np.asarray(seen.centre + seen.axis * (TEMPLATE + output[1::2] + 1j * output[2::2]))
 
 
 def as_batch(images: list[Pixels]) -> Tensor:

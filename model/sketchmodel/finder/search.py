@@ -1,7 +1,5 @@
 """Finds the faces in photos and drawings, whatever their size and whichever way up."""
 
-import cmath
-import math
 from collections.abc import Sequence
 
 import cv2
@@ -9,9 +7,15 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from sketchmodel.alignment import TEMPLATE, Pose
+from sketchmodel.alignment import Pose
 from sketchmodel.finder.faces import Face, distinct
-from sketchmodel.finder.networks import CELL, REFINER_FRAME, FinderNetworks, as_batch
+from sketchmodel.finder.networks import (
+    REFINER_FRAME,
+    FinderNetworks,
+    as_batch,
+    proposed_pose,
+    refined_landmarks,
+)
 from sketchmodel.images import Pixels
 
 # Most pictures are portraits and need only the first, cheapest look.
@@ -76,11 +80,9 @@ class FaceFinder:
             strongest = sorted(np.argwhere(at_peak).tolist(), key=lambda at: -grid[0, at[0], at[1]])
             poses = []
             for row, column in strongest[:PROPOSALS_PER_SCAN]:
-                _, x, y, log_size, tilt = grid[:, row, column].tolist()
-                centre = CELL * complex(column + 0.5 + x, row + 0.5 + y) - middle
-                axis = cmath.rect(CELL * math.exp(log_size), tilt)
-                image_middle = complex(width - 1, height - 1) / 2
-                poses.append(Pose(image_middle + to_image * centre, to_image * axis))
+                pose = proposed_pose(grid, row, column)
+                centre = complex(width - 1, height - 1) / 2 + to_image * (pose.centre - middle)
+                poses.append(Pose(centre, to_image * pose.axis))
             proposals.append(poses)
         return proposals
 
@@ -91,10 +93,9 @@ class FaceFinder:
             return []
         crops = [REFINER_FRAME.crop(images[n], pose) for n, pose in proposals]
         outputs = self._networks.refiner(as_batch(crops).to(self._device)).cpu().numpy()
-        offsets = outputs[:, 1::2] + 1j * outputs[:, 2::2]
         return [
-            (n, Face(pose.centre + pose.axis * (TEMPLATE + offset), float(logit)))
-            for (n, pose), offset, logit in zip(proposals, offsets, outputs[:, 0], strict=True)
+            (n, Face(refined_landmarks(output, pose), float(output[0])))
+            for (n, pose), output in zip(proposals, outputs, strict=True)
         ]
 
 

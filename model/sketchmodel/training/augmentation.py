@@ -57,7 +57,7 @@ class Augmenter:
             spread = warp * self._source.eye_distance * rng.uniform(0.3, 1.7)
             coarse = rng.normal(0, spread, (WARP_GRID, WARP_GRID, 2)).astype(np.float32)
             sources += cv2.resize(coarse, self._size, interpolation=cv2.INTER_CUBIC)
-        warped = cv2.remap(face, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        warped = cv2.remap(face, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         crop = cv2.resize(
             warped, (self._frame.width, self._frame.height), interpolation=cv2.INTER_AREA
         )

@@ -16,8 +16,15 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from sketchmodel.alignment import LANDMARK_NAMES, TEMPLATE, Pose
-from sketchmodel.finder.networks import CELL, FinderNetworks, as_batch
-from sketchmodel.images import decode_pages
+from sketchmodel.finder.networks import (
+    CELL,
+    REFINER_FRAME,
+    FinderNetworks,
+    as_batch,
+    proposed_pose,
+    refined_landmarks,
+)
+from sketchmodel.images import Pixels, decode_pages
 from sketchmodel.lists import Row, read_list
 from sketchmodel.training import scenes
 from sketchmodel.training.loop import fit, mixed_precision
@@ -51,9 +58,10 @@ def train_finder(
     def losses(rng: Generator) -> dict[str, Tensor]:
         picks = rng.choice(len(faces), recipe.batch, p=chances)
         batch = [scenes.vary(faces[pick], rng) for pick in picks]
-        return _proposer_losses(networks, batch, rng, device) | _refiner_losses(
-            networks, batch, rng, device
-        )
+        empty = [scenes.faceless(face, rng) for face in batch[: len(batch) // 4]]
+        terms, cells = _proposer_losses(networks, batch, empty, rng, device)
+        decoys = _decoys(networks, empty, cells[len(batch) :].detach().cpu().numpy(), device)
+        return terms | _refiner_losses(networks, batch, decoys, rng, device)
 
     optimiser = torch.optim.AdamW(
         networks.parameters(), recipe.learning_rate, weight_decay=0.03, fused=True
@@ -90,9 +98,14 @@ def _cell_targets(poses: list[Pose]) -> np.ndarray:
 
 
 def _proposer_losses(
-    networks: FinderNetworks, faces: list[scenes.MarkedFace], rng: Generator, device: torch.device
-) -> dict[str, Tensor]:
+    networks: FinderNetworks,
+    faces: list[scenes.MarkedFace],
+    empty: list[Pixels],
+    rng: Generator,
+    device: torch.device,
+) -> tuple[dict[str, Tensor], Tensor]:
     made = [scenes.scene([face, faces[number - 1]], rng) for number, face in enumerate(faces)]
+    made += [(image, []) for image in empty]
     targets = torch.from_numpy(np.stack([_cell_targets(poses) for _, poses in made])).to(device)
     with mixed_precision(device):
         cells = networks.proposer(as_batch([image for image, _ in made]).to(device)).float()
@@ -102,13 +115,32 @@ def _proposer_losses(
     )
     pose = functional.smooth_l1_loss(cells[:, 1:], targets[:, 1:], beta=0.1, reduction="none")
     face_cells = on_face.sum().clamp(min=1)
-    return {"proposal": presence / face_cells, "pose": pose.sum(1)[on_face].sum() / face_cells}
+    terms = {"proposal": presence / face_cells, "pose": pose.sum(1)[on_face].sum() / face_cells}
+    return terms, cells
+
+
+@torch.no_grad()
+def _decoys(
+    networks: FinderNetworks, empty: list[Pixels], cells: np.ndarray, device: torch.device
+) -> list[Pixels]:
+    """The most face-like crop of each faceless picture, reached as a real search would reach it."""
+    poses = [proposed_pose(grid, *divmod(int(grid[0].argmax()), grid.shape[2])) for grid in cells]
+    crops = [REFINER_FRAME.crop(image, pose) for image, pose in zip(empty, poses, strict=True)]
+    with mixed_precision(device):
+        outputs = networks.refiner.eval()(as_batch(crops).to(device)).float().cpu().numpy()
+    networks.refiner.train()
+    refined = (Pose.fit(refined_landmarks(*each)) for each in zip(outputs, poses, strict=True))
+    return [REFINER_FRAME.crop(image, pose) for image, pose in zip(empty, refined, strict=True)]
 
 
 def _refiner_losses(
-    networks: FinderNetworks, faces: list[scenes.MarkedFace], rng: Generator, device: torch.device
+    networks: FinderNetworks,
+    faces: list[scenes.MarkedFace],
+    decoys: list[Pixels],
+    rng: Generator,
+    device: torch.device,
 ) -> dict[str, Tensor]:
-    made = [scenes.refiner_crop(face, rng) for face in faces]
+    made = [scenes.refiner_crop(face, rng) for face in faces] + [(crop, None) for crop in decoys]
     is_face = torch.tensor([points is not None for _, points in made], device=device)
     offsets = np.stack([(TEMPLATE if points is None else points) - TEMPLATE for _, points in made])
     targets = torch.from_numpy(offsets.view(np.float64)).float().to(device)

@@ -1,5 +1,7 @@
 """Turns photos into drawings of random style, since real photo-sketch pairs are so few."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -7,7 +9,7 @@ from numpy.typing import NDArray
 
 from sketchmodel.images import Pixels
 
-Tones = NDArray[np.float32]
+Tones = NDArray[np.floating[Any]]
 
 
 def pseudo_sketch(photo: Pixels, rng: Generator) -> Pixels:

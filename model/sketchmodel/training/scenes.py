@@ -72,22 +72,26 @@ def scene(faces: list[MarkedFace], rng: Generator) -> tuple[Pixels, list[Pose]]:
     return _degrade(canvas, rng), poses
 
 
+def faceless(face: MarkedFace, rng: Generator) -> Pixels:
+    return _degrade(_clutter(face, SCENE_SIDE, rng, plain_chance=0.1), rng)
+
+
 def refiner_crop(face: MarkedFace, rng: Generator) -> tuple[Pixels, Points | None]:
     """A crop such as the proposer gives, with its landmarks in template units if it is a face."""
     pose, kind = face.pose, rng.random()
-    if kind < 0.14:
+    if kind < 0.05:
         return _degrade(_clutter(face, REFINER_FRAME.width, rng), rng), None
     error = rng.uniform(0.2, 1)
     shift = complex(*rng.normal(0, 0.2 * error, 2))
     turn = cmath.exp(complex(*rng.normal(0, 0.2 * error, 2)))
-    if kind < 0.22:
+    if kind < 0.14:
         turn *= cmath.rect(1, _overturn(rng))
-    elif kind < 0.32:
+    elif kind < 0.25:
         shift = cmath.rect(rng.uniform(1.1, 2.2), rng.uniform(0, math.tau))
         turn = cmath.rect(rng.uniform(0.3, 1.1), rng.uniform(0, math.tau))
     seen = Pose(pose.centre + pose.axis * shift, pose.axis * turn)
     crop = _degrade(REFINER_FRAME.crop(face.image, seen), rng)
-    return crop, (face.landmarks - seen.centre) / seen.axis if kind >= 0.32 else None
+    return crop, (face.landmarks - seen.centre) / seen.axis if kind >= 0.25 else None
 
 
 def _tilt(rng: Generator) -> float:
@@ -118,12 +122,14 @@ def _place(face: MarkedFace, pose: Pose) -> tuple[Pixels, np.ndarray]:
     return view, inside & (source.imag < height)
 
 
-def _clutter(face: MarkedFace, side: int, rng: Generator) -> Pixels:
+def _clutter(face: MarkedFace, side: int, rng: Generator, plain_chance: float = 0.3) -> Pixels:
     """Blank paper, clouds or a photo's surroundings, perhaps with writing and scribbles on it."""
     kind = rng.random()
-    if kind < 0.35:
-        canvas = np.full((side, side), rng.choice([255, rng.integers(256)]), np.uint8)
-    elif kind < 0.55:
+    if rng.random() < plain_chance:
+        canvas = np.full((side, side), rng.choice([255, int(rng.integers(256))]), np.uint8)
+    elif kind < 0.25:
+        canvas = _dead_leaves(side, rng)
+    elif kind < 0.4:
         octaves = [rng.normal(0, n ** -rng.uniform(0.3, 1), (n, n)) for n in (3, 6, 12, 24, 48)]
         clouds = sum(cv2.resize(octave, (side, side)) for octave in octaves)
         canvas = np.clip(128 + 90 * clouds, 0, 255).astype(np.uint8)
@@ -145,6 +151,19 @@ def _clutter(face: MarkedFace, side: int, rng: Generator) -> Pixels:
     return canvas
 
 
+def _dead_leaves(side: int, rng: Generator) -> Pixels:
+    """Overlapping shapes of all sizes, whose statistics are those of natural scenes."""
+    canvas = np.full((side, side), rng.integers(256), np.uint8)
+    count, roundness = int(rng.integers(10, 120)), rng.uniform(0.2, 1)
+    radii = np.sort(side / 30 * rng.uniform(0.02, 1, count) ** -0.6)[::-1]
+    for radius, (x, y, angle, tone) in zip(
+        radii, rng.integers((side, side, 180, 256), size=(count, 4)).tolist(), strict=True
+    ):
+        axes = (int(radius), int(radius * roundness))
+        cv2.ellipse(canvas, (x, y), axes, angle, 0, 360, tone, -1, cv2.LINE_AA)
+    return canvas
+
+
 def _surroundings(face: MarkedFace, side: int, rng: Generator) -> Pixels:
     """A strip beside, above or below the face, repeated by reflection and turned at random."""
     x, y, reach = face.pose.centre.real, face.pose.centre.imag, face.pose.eye_distance
@@ -163,7 +182,7 @@ def _surroundings(face: MarkedFace, side: int, rng: Generator) -> Pixels:
 def _degrade(image: Pixels, rng: Generator) -> Pixels:
     tones = (image.astype(np.float32) / 255) ** math.exp(rng.normal(0, 0.3))
     if rng.random() < 0.2:
-        tones = cv2.GaussianBlur(tones, (0, 0), rng.uniform(0.4, 1.1))
+        tones = np.asarray(cv2.GaussianBlur(tones, (0, 0), rng.uniform(0.4, 1.1)))
     contrast = rng.uniform(0.15, 1) if rng.random() < 0.4 else 1
     noise = rng.standard_normal(tones.shape, dtype=np.float32) * rng.uniform(0, 1) ** 3 * 7
     return np.asarray(((tones * 255 + noise) * contrast).clip(0, 255), dtype=np.uint8)

@@ -45,7 +45,7 @@ def load_state(
         tensors = {tuple(name.split("/")): file.get_tensor(name) for name in file.offset_keys()}
     if metadata["run"] != json.dumps(run, sort_keys=True):
         raise BadCheckpoint(
-            f"{out} holds a run with other data or settings. Delete it, or train into another folder."
+            f"{out} holds a run with other data or settings. Delete it, or use another folder."
         )
     model.load_state_dict({key[1]: value for key, value in tensors.items() if key[0] == "model"})
     for number, optimiser in enumerate(optimisers):
