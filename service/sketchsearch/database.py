@@ -102,11 +102,32 @@ class Database:
             config.attributes["connection"] = session.connection()
             command.upgrade(config, "head")
 
-    def scrub(self) -> None:
-        """Empties SQLite's write-ahead log, which would otherwise keep copies of erased rows."""
+    @contextmanager
+    def erase(self) -> Iterator[Session]:
+        """A write whose deleted rows must leave no trace in SQLite's files."""
+        with self.write() as session:
+            yield session
+            if self._sqlite:
+                session.execute(text("PRAGMA user_version = 1"))
+        self._rewrite()
+
+    def finish_erasure(self) -> None:
+        """Completes a rewrite that a crash cut short, which user_version records."""
+        with self.read() as session:
+            owed = self._sqlite and session.scalar(text("PRAGMA user_version"))
+        if owed:
+            self._rewrite()
+
+    def _rewrite(self) -> None:
+        # secure_delete misses the stale copies left when SQLite moves rows between pages.
         if self._sqlite:
             with self._writer, self.engine.connect() as connection:
-                connection.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))
+                for statement in (
+                    "VACUUM",
+                    "PRAGMA user_version = 0",
+                    "PRAGMA wal_checkpoint(TRUNCATE)",
+                ):
+                    connection.execute(text(statement))
 
 
 def open_database(settings: Settings) -> Database:
@@ -114,6 +135,7 @@ def open_database(settings: Settings) -> Database:
     try:
         database = Database(settings)
         database.migrate()
+        database.finish_erasure()
     except (ArgumentError, OperationalError) as error:
         raise Unavailable(
             f"The database cannot be opened: {getattr(error, 'orig', error)}"

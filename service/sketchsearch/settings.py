@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 from pydantic import Field, SecretStr, ValidationError
@@ -29,7 +30,7 @@ class Settings(BaseSettings):
 
 def load_settings() -> Settings:
     try:
-        return Settings()
+        return Settings(_secrets_dir=os.environ.get("SKETCHSEARCH_SECRETS_DIR") or None)
     except ValidationError as error:
         faults = (
             f"SKETCHSEARCH_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors()

@@ -46,7 +46,7 @@ def list_events(parts: Parts, _: Auditor, wanted: Annotated[AuditFilter, Query()
         page = paginate(session, query, AuditEvent.id, wanted, Event.model_validate)
         digests = {event.person_digest for event in page.items}
         living = select(Person.digest, Person.agency_id).where(Person.digest.in_(digests))
-        names = {digest: agency_id for digest, agency_id in session.execute(living)}
+        names = dict(session.execute(living).all())
     for event in page.items:
         event.person = names.get(event.person_digest or "")
     return page

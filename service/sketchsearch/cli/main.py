@@ -1,4 +1,4 @@
-"""The `sketchsearch` command. Each subcommand imports what it needs, so that the rest start fast."""
+"""The `sketchsearch` command. Subcommands import what they need, so that each starts fast."""
 
 import sys
 

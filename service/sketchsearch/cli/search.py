@@ -35,7 +35,8 @@ def post_search(client: "Client", files: list[Path], case: str, k: int = 50) -> 
 def describe(result: dict[str, Any], shown: int | None = None) -> str:
     candidates = result["candidates"]
     lines = [
-        f"Search {result['id']}, case {result['case']}. People searched: {result['people_searched']:,}.",
+        f"Search {result['id']}, case {result['case']}",
+        f"People searched: {result['people_searched']:,}",
         "",
     ]
     if candidates:

@@ -79,7 +79,7 @@ def _respect_hold(person: Person | None) -> None:
 @contextmanager
 def _erasing(context: Context, actor: Actor, action: str) -> Iterator[Session]:
     try:
-        with context.database.write() as session:
+        with context.database.erase() as session:
             yield session
     except _Held as held:
         with context.database.write() as session:
@@ -88,7 +88,6 @@ def _erasing(context: Context, actor: Actor, action: str) -> Iterator[Session]:
             )
         raise
     context.store.sweep()
-    context.database.scrub()
 
 
 def _erase_photos(context: Context, session: Session, which: ColumnElement[bool]) -> list[int]:

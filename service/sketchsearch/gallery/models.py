@@ -11,8 +11,7 @@ class Person(Base):
     __table_args__ = UNIQUE_IDS
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    # People are looked up by the digest of their agency id. An index on the id itself would
-    # copy it into pages that SQLite rearranges without wiping.
+    # Of the agency id: the key that the audit trail and import rows share.
     digest: Mapped[str] = mapped_column(unique=True)
     agency_id: Mapped[str]
     name: Mapped[str | None]

@@ -33,7 +33,7 @@ class RowFilter(Paging):
     "",
     status_code=202,
     summary="Import a ZIP or an ANSI/NIST-ITL transaction",
-    description="Answers once the rows are stored. Sending the same file again resumes an unfinished import.",
+    description="Answers once the rows are stored. Send the file again to resume an import.",
 )
 def import_file(
     request: Request,

@@ -42,7 +42,7 @@ def open_import(context: Context, actor: Actor, plan: Plan) -> schemas.Import:
 def add_rows(
     context: Context, job_id: int, first: int, incoming: Sequence[tuple[IncomingRow, bytes]]
 ) -> None:
-    """Stores rows `first` and on. Rows that arrived before are ignored, so a batch may be resent."""
+    """Stores rows from `first` on. Those already stored are ignored, so a batch may be resent."""
     rows = [
         _stored_row(job_id, n, row, content) for n, (row, content) in enumerate(incoming, first)
     ]
@@ -97,7 +97,6 @@ def delete_import(context: Context, actor: Actor, job_id: int) -> None:
         session.delete(job)
         audit.record(session, actor, "delete-import", job=job_id)
     context.store.sweep()
-    context.database.scrub()
 
 
 def get_import(session: Session, job_id: int) -> Import:

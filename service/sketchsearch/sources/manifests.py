@@ -67,7 +67,7 @@ def _details(cells: Cells, order: DateOrder | None) -> dict[str, Any]:
             f"A spreadsheet has rounded the id to {cells['person']}. Export the column as text."
         )
     height = cells.get("height_cm") or cells.get("height", "")
-    details = {
+    details: dict[str, Any] = {
         "person": cells["person"],
         "name": " ".join(cells.get("name", "").split()),
         "sex": values.parse_sex(cells.get("sex", "")),
@@ -78,6 +78,6 @@ def _details(cells: Cells, order: DateOrder | None) -> dict[str, Any]:
         "taken_on": values.parse_date(cells.get("taken_on", ""), order),
         "eyes": [cells[column].replace(",", ".") for column in EYE_COLUMNS if column in cells],
     }
-    if len(details["eyes"] or []) not in (0, len(EYE_COLUMNS)):
+    if len(details["eyes"]) not in (0, len(EYE_COLUMNS)):
         raise BadRow(f"Eye marks need all of {', '.join(EYE_COLUMNS)}.")
     return {name: value for name, value in details.items() if value}

@@ -1,4 +1,4 @@
-"""An export of any kind, as numbered batches of rows. The CLI and the API both read through this."""
+"""An export of any kind, as numbered batches of rows. The CLI and the API both use it."""
 
 import hashlib
 import json

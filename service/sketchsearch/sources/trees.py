@@ -121,8 +121,8 @@ class Folder:
     @staticmethod
     def _list(folder: Path) -> dict[str, list[str]]:
         listing: dict[str, list[str]] = {}
-        for name in os.listdir(folder):
-            listing.setdefault(_loosely(name), []).append(name)
+        for path in folder.iterdir():
+            listing.setdefault(_loosely(path.name), []).append(path.name)
         return listing
 
 

@@ -28,7 +28,8 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = get_route_path(scope) if scope["type"] == "http" else ""
         if not path.startswith("/v1/"):
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
 
         async def send_private(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -42,8 +43,9 @@ class Gate:
             if int(request.headers.get("Content-Length", 0)) > limit:
                 raise TooLarge(f"The request is larger than {limit // limits.MEGABYTE:,} MB.")
         except (Unauthenticated, TooLarge) as error:
-            return await problem_response(error)(scope, receive, send_private)
-        await RequestBodyLimitMiddleware(self._app, limit)(scope, receive, send_private)
+            await problem_response(error)(scope, receive, send_private)
+        else:
+            await RequestBodyLimitMiddleware(self._app, limit)(scope, receive, send_private)
 
     def _authenticate(self, request: Request, path: str) -> Actor:
         scheme, _, key = request.headers.get("Authorization", "").partition(" ")

@@ -19,7 +19,7 @@ STATUS = TypeAdapter(Status)
 
 
 class Call(Message):
-    uploads: list[Upload] = []
+    uploads: list[Upload]
     k: int = 0
 
 
@@ -34,7 +34,7 @@ class RemoteWorker:
         )
 
     def status(self) -> Status:
-        return self._call("/status", Call(), STATUS)
+        return self._call("/status", Call(uploads=[]), STATUS)
 
     def encode(self, photos: list[Upload]) -> list[EncodedPhoto | Rejection]:
         return self._call("/encode", Call(uploads=photos), ENCODED)
