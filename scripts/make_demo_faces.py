@@ -62,7 +62,7 @@ def blend(pictures: list[Pixels], reshaping: np.ndarray) -> np.ndarray:
         flows = np.array([cv2.GaussianBlur(flow, (0, 0), 6) for flow in raw])
         flows -= flows.mean(0)
         warped = [warp(each, flow) for each, flow in zip(pictures, flows, strict=True)]
-    mixed = warp(np.mean(warped, axis=0, dtype=np.float32), reshaping)
+    mixed = warp(np.array(warped, np.float32).mean(0), reshaping)
     return np.asarray(mixed + 0.8 * (mixed - cv2.GaussianBlur(mixed, (0, 0), 2)))
 
 
@@ -97,7 +97,9 @@ def main(pair_list: Path) -> None:
         group = np.argsort(-(outlines @ outlines[seed] - 0.25 * uses))[:BLENDED]
         uses[group] += 1
         coarse = rng.normal(0, 1.4, (6, 3, 2)).astype(np.float32)
-        symmetric = np.concatenate([coarse, coarse[:, ::-1] * np.float32([-1, 1])], axis=1)
+        symmetric = np.concatenate(
+            [coarse, coarse[:, ::-1] * np.array([-1, 1], np.float32)], axis=1
+        )
         reshaping = cv2.resize(
             symmetric, (FRAME.width, FRAME.height), interpolation=cv2.INTER_CUBIC
         )

@@ -1,0 +1,130 @@
+"""Prints the tables of docs/accuracy.md, for the built-in checkpoint or for the peer.
+
+Usage: python -m bench.accuracy DATA [--peer] [--plot FILE]
+
+The peer is dlib as `face_recognition` uses it: pip install dlib-bin face_recognition_models
+"""
+
+import argparse
+import csv
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from PIL import Image
+
+from bench.protocols import PROTOCOLS
+from sketchmodel.checkpoint import load_checkpoint
+from sketchmodel.embedding import Modality, Vectors, unit
+from sketchmodel.evaluation.plots import plot_reports
+from sketchmodel.evaluation.report import Accuracy, Encode, evaluate
+from sketchmodel.evaluation.simulated import simulate_composites
+from sketchmodel.lists import read_list
+from sketchmodel.pipeline import Matcher
+
+
+def peer_encoder() -> Encode:
+    import dlib
+
+    # The package cannot be imported without pkg_resources, and only its files are needed.
+    package = find_spec("face_recognition_models")
+    assert package is not None
+    models = Path(str(package.origin)).parent / "models"
+    detector = dlib.get_frontal_face_detector()
+    landmarks = dlib.shape_predictor(str(models / "shape_predictor_5_face_landmarks.dat"))
+    network = dlib.face_recognition_model_v1(
+        str(models / "dlib_face_recognition_resnet_model_v1.dat")
+    )
+
+    def encode(file: Path) -> Vectors | None:
+        image = np.asarray(Image.open(file).convert("RGB"))
+        boxes = detector(image, 0) or detector(image, 1)
+        if not boxes:
+            return None
+        box = max(boxes, key=lambda each: each.area())
+        return unit(np.array(network.compute_face_descriptor(image, landmarks(image, box))))
+
+    return lambda files, _: [encode(file) for file in files]
+
+
+def remembering(encode: Encode) -> Encode:
+    """The protocols share most of their pictures."""
+    known: dict[Path, Vectors | None] = {}
+
+    def encode_once(files: Sequence[Path], modality: Modality) -> list[Vectors | None]:
+        new = [file for file in files if file not in known]
+        known.update(zip(new, encode(new, modality), strict=True))
+        return [known[file] for file in files]
+
+    return encode_once
+
+
+def annotated(probes: Path, out: Path) -> Path:
+    """The probe list with each sketch's source set, and the photo that it was drawn from."""
+    with out.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["person", "sketch", "photo", "set"])
+        for row in read_list(probes, ["person", "sketch"]):
+            sketch = row.file("sketch").resolve()
+            source = sketch.parents[1].name
+            if source == "cufs":
+                source += "-" + sketch.name.split("_")[0]
+            writer.writerow(
+                [row["person"], sketch, sketch.parents[1] / "photo" / sketch.name, source]
+            )
+    return out
+
+
+def print_row(label: str, accuracy: Accuracy) -> None:
+    cells = (
+        f"{getattr(accuracy, name):.1f} ({low:.0f}-{high:.0f})"
+        for name, (low, high) in accuracy.intervals.items()
+    )
+    print(f"| {label} | {accuracy.probes:,} | {' | '.join(cells)} |", flush=True)
+
+
+def main(data: Path, peer: bool, plot: Path | None, scratch: Path) -> None:
+    matcher = Matcher(load_checkpoint(), torch.device("cpu"))
+    encode = remembering(peer_encoder() if peer else matcher.encode_files)
+    lists = {
+        name: (data / gallery, annotated(data / probes, scratch / probes))
+        for name, (gallery, probes) in PROTOCOLS.items()
+    }
+    gallery, other_photo = lists["other-photo"]
+    columns: dict[str, Modality] = {"drawn": "sketch", "photo-like": "photo"}
+    for style, column in columns.items():
+        probes = simulate_composites(
+            matcher.finder, other_photo, data / "train.csv", column, scratch / style
+        )
+        lists[f"simulated composites, {style}"] = gallery, probes
+    reports = {}
+    for name, (gallery, probes) in lists.items():
+        report = evaluate(
+            encode,
+            "dlib" if peer else matcher.model_id,
+            gallery,
+            probes,
+            ["set"] if name == "viewed" else [],
+        )
+        reports[name] = report
+        print_row(name, report)
+        print(f"  no face in {report.undetected} probes, {report.gallery_undetected} photos")
+        print(f"  rank-50 by gallery size: {report.rank_50_by_gallery_size}")
+        for source, accuracy in report.groups.get("set", {}).items():
+            print_row(f"{name}, {source}", accuracy)
+        for count, accuracy in report.fusion.items():
+            print_row(f"{name}, {count} fused", accuracy)
+    if plot:
+        plot_reports(reports, plot)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--peer", action="store_true")
+    parser.add_argument("--plot", type=Path)
+    with TemporaryDirectory() as folder:
+        main(**vars(parser.parse_args()), scratch=Path(folder))
