@@ -20,6 +20,7 @@ demo: $(INSTALLED)
 	$(BIN)/sketchsearch demo
 
 test: $(INSTALLED)
+	scripts/ensure_chromium.sh
 	$(BIN)/pytest
 
 lint: $(INSTALLED)

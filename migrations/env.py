@@ -3,6 +3,7 @@ from sqlalchemy import Connection
 
 import sketchsearch.accounts.models
 import sketchsearch.audit.models
+import sketchsearch.cases.models
 import sketchsearch.gallery.models
 import sketchsearch.imports.models
 import sketchsearch.searches.models  # noqa: F401

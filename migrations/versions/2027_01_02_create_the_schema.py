@@ -20,14 +20,27 @@ def upgrade() -> None:
         sa.Column("outcome", sa.Text(), nullable=False),
         sa.Column("person_digest", sa.Text(), nullable=True),
         sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_events")),
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("audit_events", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_audit_events_at"), ["at"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_audit_events_person_digest"), ["person_digest"], unique=False
         )
 
+    op.create_table(
+        "cases",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("reference", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=True),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_cases")),
+        sa.UniqueConstraint("reference", name=op.f("uq_cases_reference")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "loose_files",
         sa.Column("file", sa.Text(), nullable=False),
@@ -63,18 +76,28 @@ def upgrade() -> None:
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("roles", sa.JSON(), nullable=False),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("oidc_subject", sa.Text(), nullable=True),
+        sa.Column("failed_sign_ins", INTEGER, nullable=False),
+        sa.Column("locked_until", sa.DateTime(timezone=True), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
         sa.UniqueConstraint("name", name=op.f("uq_users_name")),
+        sa.UniqueConstraint("oidc_subject", name=op.f("uq_users_oidc_subject")),
         sqlite_autoincrement=True,
     )
     op.create_table(
         "api_keys",
+        sa.Column("id", INTEGER, nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("ending", sa.Text(), nullable=False),
         sa.Column("user_id", INTEGER, nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_api_keys_user_id")),
-        sa.PrimaryKeyConstraint("digest", name=op.f("pk_api_keys")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_api_keys")),
+        sa.UniqueConstraint("digest", name=op.f("uq_api_keys_digest")),
+        sqlite_autoincrement=True,
     )
     with op.batch_alter_table("api_keys", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_api_keys_user_id"), ["user_id"], unique=False)
@@ -96,6 +119,17 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("imports", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_imports_fingerprint"), ["fingerprint"], unique=False)
+
+    op.create_table(
+        "memberships",
+        sa.Column("case_id", INTEGER, nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name=op.f("fk_memberships_case_id")),
+        sa.ForeignKeyConstraint(["user"], ["users.name"], name=op.f("fk_memberships_user")),
+        sa.PrimaryKeyConstraint("case_id", "user", name=op.f("pk_memberships")),
+    )
+    with op.batch_alter_table("memberships", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_memberships_user"), ["user"], unique=False)
 
     op.create_table(
         "photos",
@@ -120,25 +154,73 @@ def upgrade() -> None:
         "searches",
         sa.Column("number", INTEGER, nullable=False),
         sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("case_id", INTEGER, nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=True),
+        sa.Column("measured", sa.JSON(), nullable=False),
         sa.Column("user", sa.Text(), nullable=False),
-        sa.Column("case", sa.Text(), nullable=False),
+        sa.Column("filters", sa.JSON(), nullable=False),
         sa.Column("model_id", sa.Text(), nullable=False),
         sa.Column("people_searched", INTEGER, nullable=False),
+        sa.Column("gallery_people", INTEGER, nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("open_until", sa.Date(), nullable=True),
+        sa.Column("last_photo_id", INTEGER, nullable=False),
+        sa.Column("checked_photo_id", INTEGER, nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name=op.f("fk_searches_case_id")),
         sa.ForeignKeyConstraint(["user"], ["users.name"], name=op.f("fk_searches_user")),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_searches")),
         sa.UniqueConstraint("id", name=op.f("uq_searches_id")),
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("searches", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_searches_user"), ["user"], unique=False)
+        batch_op.create_index(batch_op.f("ix_searches_case_id"), ["case_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_searches_open_until"), ["open_until"], unique=False)
+
+    op.create_table(
+        "sign_ins",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("user_id", INTEGER, nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("active_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_sign_ins_user_id")),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_sign_ins")),
+    )
+    with op.batch_alter_table("sign_ins", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sign_ins_user_id"), ["user_id"], unique=False)
+
+    op.create_table(
+        "alerts",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("search_number", INTEGER, nullable=False),
+        sa.Column("photo_id", INTEGER, nullable=False),
+        sa.Column("rank", INTEGER, nullable=False),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("seen", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["photo_id"], ["photos.id"], name=op.f("fk_alerts_photo_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["search_number"], ["searches.number"], name=op.f("fk_alerts_search_number")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alerts")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("alerts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_alerts_photo_id"), ["photo_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_alerts_search_number"), ["search_number"], unique=False
+        )
 
     op.create_table(
         "candidates",
         sa.Column("search_number", INTEGER, nullable=False),
         sa.Column("rank", INTEGER, nullable=False),
         sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("standing", sa.Text(), nullable=False),
         sa.Column("photo_id", INTEGER, nullable=True),
+        sa.Column("person", sa.Text(), nullable=True),
+        sa.Column("shown_name", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["photo_id"], ["photos.id"], name=op.f("fk_candidates_photo_id"), ondelete="SET NULL"
         ),
@@ -203,12 +285,38 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "marks",
+        sa.Column("search_number", INTEGER, nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("rank", INTEGER, nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["search_number"], ["searches.number"], name=op.f("fk_marks_search_number")
+        ),
+        sa.ForeignKeyConstraint(["user"], ["users.name"], name=op.f("fk_marks_user")),
+        sa.PrimaryKeyConstraint("search_number", "user", "rank", name=op.f("pk_marks")),
+    )
+    op.create_table(
+        "reviews",
+        sa.Column("search_number", INTEGER, nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("submitted_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["search_number"], ["searches.number"], name=op.f("fk_reviews_search_number")
+        ),
+        sa.ForeignKeyConstraint(["user"], ["users.name"], name=op.f("fk_reviews_user")),
+        sa.PrimaryKeyConstraint("search_number", "user", name=op.f("pk_reviews")),
+    )
+    op.create_table(
         "sketches",
         sa.Column("search_number", INTEGER, nullable=False),
         sa.Column("position", INTEGER, nullable=False),
         sa.Column("file", sa.Text(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("media_type", sa.Text(), nullable=False),
+        sa.Column("eyes", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("placement", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["search_number"], ["searches.number"], name=op.f("fk_sketches_search_number")
         ),

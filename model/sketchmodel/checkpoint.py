@@ -1,7 +1,7 @@
 """A checkpoint is a folder of safetensors files and one JSON card. Nothing is unpickled."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
+from sketchmodel.embedding import Measurement
 from sketchmodel.encoder import Encoder, EncoderShape
 from sketchmodel.errors import BadCheckpoint
 from sketchmodel.finder.networks import FinderNetworks
@@ -30,6 +31,8 @@ class Card(BaseModel):
     space: SpaceShape
     # How each part was trained, on what, and what it scored on validation data.
     training: dict[str, Any]
+    # Test results by description, which search reports quote.
+    measured: dict[str, Measurement] = {}
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,16 @@ class Checkpoint:
     encoder: Encoder
     space: Space
     training: dict[str, Any]
+    measured: dict[str, Measurement] = field(default_factory=dict)
 
     @property
     def card(self) -> Card:
-        return Card(encoder=self.encoder.shape, space=self.space.shape, training=self.training)
+        return Card(
+            encoder=self.encoder.shape,
+            space=self.space.shape,
+            training=self.training,
+            measured=self.measured,
+        )
 
     @property
     def parts(self) -> dict[str, nn.Module]:
@@ -62,6 +71,9 @@ class Checkpoint:
         (folder / CARD_FILE).unlink(missing_ok=True)
         for name, part in self.parts.items():
             (folder / f"{name}.safetensors").write_bytes(save(_stored(part)))
+        self.save_card(folder)
+
+    def save_card(self, folder: Path) -> None:
         (folder / CARD_FILE).write_text(self.card.model_dump_json(indent=2) + "\n", "utf-8")
 
 
@@ -70,7 +82,9 @@ def load_checkpoint(folder: Path | None = None) -> Checkpoint:
     try:
         card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
         space = Space(card.encoder, card.space)
-        checkpoint = Checkpoint(FinderNetworks(), Encoder(card.encoder), space, card.training)
+        checkpoint = Checkpoint(
+            FinderNetworks(), Encoder(card.encoder), space, card.training, card.measured
+        )
         for name, part in checkpoint.parts.items():
             part.eval().load_state_dict(load_file(folder / f"{name}.safetensors"))
     except (OSError, ValidationError, SafetensorError, RuntimeError) as error:

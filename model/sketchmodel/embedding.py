@@ -15,7 +15,7 @@ SAME_PICTURE_SCORE = 0.9
 
 
 class Eyes(NamedTuple):
-    """Marked by a person, in pixels of the first page as a viewer shows it.
+    """Marked by a person, in pixels of the page as a viewer shows it.
 
     The left eye is the one on the left once the face is upright.
     """
@@ -24,6 +24,7 @@ class Eyes(NamedTuple):
     left_y: float
     right_x: float
     right_y: float
+    page: float = 0
 
 
 class Placement(NamedTuple):
@@ -34,6 +35,16 @@ class Placement(NamedTuple):
     centre_y: float
     axis_x: float
     axis_y: float
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A model's accuracy on one test, in percent."""
+
+    rank_1: float
+    rank_50: float
+    probes: int
+    gallery_people: int
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from sketchmodel.subjects import Sighting, Subject, locate, read_in_batches
 class Matcher:
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         self.model_id = checkpoint.model_id
+        self.measured = checkpoint.measured
         self.dimensions = checkpoint.space.dimensions
         self.finder = FaceFinder(checkpoint.finder, device)
         self._encoder = checkpoint.encoder.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from tqdm import tqdm
 
 from sketchmodel.alignment import TEMPLATE, Frame
 from sketchmodel.embedding import Defect, Eyes, Modality, Placement
-from sketchmodel.errors import BadEyeMarks, InputError, NoFace
+from sketchmodel.errors import BadEyeMarks, InputError, NoFace, SeveralFaces
 from sketchmodel.finder.faces import Face, dominant
 from sketchmodel.finder.search import SMALLEST_EYE_DISTANCE, FaceFinder
 from sketchmodel.images import Page, Pixels, decode_pages
@@ -82,12 +83,39 @@ def locate(
             if isinstance(subject, InputError):
                 results.append(subject)
             elif subject.eyes:
-                results.append([_marked(subject.pages[0], subject.eyes)])
+                results.append([_marked(subject.pages, subject.eyes)])
             else:
                 results.append(_sightings(subject.pages, [next(found) for _ in subject.pages]))
         except InputError as error:
             results.append(error)
     return results
+
+
+class PageSurvey(NamedTuple):
+    """In the original's pixels."""
+
+    width: int
+    height: int
+    faces: list[tuple[float, ...]]
+    dominant: int | None
+
+
+def survey(finder: FaceFinder, content: bytes) -> list[PageSurvey]:
+    """Every face of every page, by its eyes, for a person to choose from."""
+    pages, surveys = decode_pages(content), []
+    for page, faces in zip(pages, finder.find([page.pixels for page in pages]), strict=True):
+        height, width = page.pixels.shape
+        try:
+            chosen = faces.index(dominant(faces, width, height)) if faces else None
+        except SeveralFaces:
+            chosen = None
+        eyes = [
+            tuple((face.landmarks[:2] / page.scale).view(np.float64).round(1)) for face in faces
+        ]
+        surveys.append(
+            PageSurvey(round(width / page.scale), round(height / page.scale), eyes, chosen)
+        )
+    return surveys
 
 
 def read_in_batches(
@@ -118,11 +146,16 @@ def _sightings(pages: list[Page], found: list[list[Face]]) -> list[Sighting]:
     ]
 
 
-def _marked(page: Page, eyes: Eyes) -> Sighting:
-    left, right = page.scale * complex(*eyes[:2]), page.scale * complex(*eyes[2:])
+def _marked(pages: list[Page], eyes: Eyes) -> Sighting:
+    if eyes.page not in range(len(pages)):
+        raise BadEyeMarks("The eye marks name a page that the file does not have.")
+    page = pages[int(eyes.page)]
+    left, right = page.scale * complex(*eyes[:2]), page.scale * complex(*eyes[2:4])
     height, width = page.pixels.shape
     if not all(0 <= eye.real <= width and 0 <= eye.imag <= height for eye in (left, right)):
         raise BadEyeMarks("An eye mark lies outside the image.")
     if abs(right - left) < SMALLEST_EYE_DISTANCE / 2:
         raise BadEyeMarks("The eye marks are too close together.")
-    return Sighting(0, page, Face(left + (right - left) * (TEMPLATE - TEMPLATE[0]), float("inf")))
+    return Sighting(
+        int(eyes.page), page, Face(left + (right - left) * (TEMPLATE - TEMPLATE[0]), float("inf"))
+    )

@@ -18,6 +18,9 @@ class Settings(BaseSettings):
     device: str = "auto"
     worker_url: str | None = None
     worker_token: SecretStr | None = Field(None, min_length=32)
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
 
     def required_worker_token(self) -> str:
         if self.worker_token is None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from sketchmodel.embedding import Modality, Vectors
+from sketchmodel.embedding import Measurement, Modality, Vectors
 from sketchmodel.errors import BadList
 from sketchmodel.evaluation.ranking import Gallery, Trial
 from sketchmodel.evaluation.statistics import interval, rate, rate_in_smaller_gallery
@@ -49,6 +49,10 @@ class Report(Accuracy):
     groups: dict[str, dict[str, Accuracy]]
     # By the number of sketches in a query, always over the same people.
     fusion: dict[int, Accuracy]
+
+    @property
+    def measurement(self) -> Measurement:
+        return Measurement(self.rank_1, self.rank_50, self.probes, self.gallery_people)
 
 
 def evaluate(

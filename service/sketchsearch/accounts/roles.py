@@ -17,5 +17,6 @@ class Actor:
     address: str | None = None
 
 
-# Someone with a shell on the server. User names cannot hold brackets, so none can pass for it.
+# A shell on the server, and background work. No user name can hold brackets and pass for them.
 CONSOLE = Actor("(console)")
+SERVICE = Actor("(service)")

@@ -1,3 +1,5 @@
+"""Users and their API keys."""
+
 import hashlib
 import re
 import secrets
@@ -6,42 +8,89 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from sketchsearch.accounts.models import ApiKey, User
+from sketchsearch.accounts.models import ApiKey, SignIn, User
+from sketchsearch.accounts.passwords import hash_password
 from sketchsearch.accounts.roles import Actor, Role
+from sketchsearch.accounts.schemas import UserChanges
 from sketchsearch.audit import service as audit
 from sketchsearch.errors import Conflict, Invalid, NotFound, Unauthenticated
 
 KEY_PREFIX = "sks_"
 
 
-def add_user(session: Session, actor: Actor, *, name: str, roles: Iterable[Role]) -> None:
-    if not re.fullmatch(r"\w[\w.@'+ -]{0,99}", name):
-        raise Invalid("A user name is 1 to 100 letters, digits, spaces and . @ ' + - _")
+def add_user(
+    session: Session,
+    actor: Actor,
+    *,
+    name: str,
+    roles: Iterable[Role],
+    password: str | None = None,
+    oidc_subject: str | None = None,
+) -> User:
+    if not re.fullmatch(r"\w([\w.@'+ -]{0,98}\w)?", name):
+        raise Invalid(
+            "A user name is 1 to 100 letters, digits and, inside it, spaces and . @ ' + -"
+        )
     if find_user(session, name):
         raise Conflict(f"The user '{name}' already exists.")
     user = User(name=name, roles=sorted({role.value for role in roles}))
+    user.password_hash = None if password is None else hash_password(password)
+    _link(session, user, oidc_subject)
     session.add(user)
     audit.record(session, actor, "add-user", user=name, roles=user.roles)
+    session.flush()
+    return user
+
+
+def change_user(session: Session, actor: Actor, *, name: str, changes: UserChanges) -> User:
+    user, fields = get_user(session, name), changes.model_fields_set
+    if name == actor.name and (
+        changes.disabled or Role.ADMIN not in (changes.roles or [Role.ADMIN])
+    ):
+        raise Conflict("You cannot disable yourself or give up your own admin role.")
+    if changes.roles:
+        user.roles = sorted({role.value for role in changes.roles})
+    if changes.disabled is not None:
+        user.disabled = changes.disabled
+    if "password" in fields:
+        user.password_hash = None if changes.password is None else hash_password(changes.password)
+    if "oidc_subject" in fields:
+        _link(session, user, changes.oidc_subject)
+    if changes.unlock or "password" in fields:
+        user.failed_sign_ins, user.locked_until = 0, None
+    if changes.disabled or fields & {"password", "oidc_subject"}:
+        session.execute(delete(SignIn).where(SignIn.user_id == user.id))
+    audit.record(session, actor, "change-user", user=name, fields=sorted(fields), roles=user.roles)
+    return user
 
 
 def create_key(session: Session, actor: Actor, *, name: str) -> str:
-    key = KEY_PREFIX + secrets.token_urlsafe(32)
-    session.add(ApiKey(digest=_digest(key), user_id=_user(session, name).id))
-    audit.record(session, actor, "create-key", user=name)
+    key = KEY_PREFIX + secrets.token_urlsafe(36)
+    session.add(
+        ApiKey(digest=token_digest(key), ending=key[-4:], user_id=get_user(session, name).id)
+    )
+    audit.record(session, actor, "create-key", user=name, ending=key[-4:])
     return key
 
 
-def revoke_keys(session: Session, actor: Actor, *, name: str) -> int:
-    owned = delete(ApiKey).where(ApiKey.user_id == _user(session, name).id)
-    revoked = len(session.scalars(owned.returning(ApiKey.digest)).all())
-    audit.record(session, actor, "revoke-keys", user=name, keys=revoked)
-    return revoked
+def revoke_keys(session: Session, actor: Actor, *, name: str, only: int | None = None) -> int:
+    owned = delete(ApiKey).where(ApiKey.user_id == get_user(session, name).id)
+    chosen = owned if only is None else owned.where(ApiKey.id == only)
+    endings = session.scalars(chosen.returning(ApiKey.ending)).all()
+    if only is not None and not endings:
+        raise NotFound("The user has no such key.")
+    audit.record(session, actor, "revoke-keys", user=name, endings=list(endings))
+    return len(endings)
 
 
 def authenticate(session: Session, *, key: str, address: str | None) -> Actor:
-    user = session.scalar(select(User).join(ApiKey).where(ApiKey.digest == _digest(key)))
-    if user is None:
-        raise Unauthenticated("Send a valid API key as 'Authorization: Bearer KEY'.")
+    user = session.scalar(select(User).join(ApiKey).where(ApiKey.digest == token_digest(key)))
+    if user is None or user.disabled:
+        raise Unauthenticated("Sign in, or send a valid API key as 'Authorization: Bearer KEY'.")
+    return as_actor(user, address)
+
+
+def as_actor(user: User, address: str | None) -> Actor:
     return Actor(user.name, frozenset(map(Role, user.roles)), address)
 
 
@@ -53,12 +102,20 @@ def find_user(session: Session, name: str) -> User | None:
     return session.scalar(select(User).where(User.name == name))
 
 
-def _user(session: Session, name: str) -> User:
+def get_user(session: Session, name: str) -> User:
     if user := find_user(session, name):
         return user
-    raise NotFound(f"There is no user '{name}'. Add one with 'sketchsearch user add'.")
+    raise NotFound(f"There is no user '{name}'.")
 
 
-def _digest(key: str) -> str:
-    # A key is 256 random bits, so a slow password hash would add nothing.
-    return hashlib.sha256(key.encode()).hexdigest()
+def token_digest(token: str) -> str:
+    # Keys and cookies are long and random, so a slow password hash would add nothing.
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _link(session: Session, user: User, subject: str | None) -> None:
+    if subject and session.scalar(
+        select(User).where(User.oidc_subject == subject, User.name != user.name)
+    ):
+        raise Conflict("Another user already has that single sign-on subject.")
+    user.oidc_subject = subject

@@ -1,52 +1,49 @@
-from datetime import datetime
-from typing import Annotated, Any
+import json
+from typing import Annotated
 
-from fastapi import APIRouter, Query
-from pydantic import Field
-from sqlalchemy import select
+from fastapi import APIRouter, Query, Response
 
-from sketchsearch.audit import service
-from sketchsearch.audit.models import AuditEvent
-from sketchsearch.gallery.models import Person
-from sketchsearch.schemas import AgencyId, Line, Page, Paging, Schema, paginate
+from sketchsearch.audit import chain, queries, service
+from sketchsearch.audit.schemas import Event, Filter, PagedFilter, Period, Usage
+from sketchsearch.schemas import Page
 from sketchsearch.web.dependencies import Auditor, Parts
+from sketchsearch.web.responses import CSV, csv_download
 
 router = APIRouter(prefix="/audit", tags=["audit"])
 
 
-class AuditFilter(Paging):
-    person: AgencyId | None = Field(None, description="Finds erased people's entries too.")
-    user: Line | None = None
-    action: Line | None = None
-
-
-class Event(Schema):
-    id: int
-    at: datetime
-    user: str | None = Field(examples=["investigator"])
-    address: str | None = Field(examples=["127.0.0.1"])
-    action: str = Field(examples=["search"])
-    outcome: service.Outcome
-    person: str | None = Field(None, description="The agency's id, until the person is erased.")
-    person_digest: str | None = Field(description="SHA-256 of the agency's id.")
-    details: dict[str, Any] = Field(examples=[{"case": "2027-0142"}])
-
-
-@router.get("", summary="List audit entries, oldest first")
-def list_events(parts: Parts, _: Auditor, wanted: Annotated[AuditFilter, Query()]) -> Page[Event]:
-    filters = {
-        "person_digest": wanted.person and service.digest(wanted.person),
-        "user": wanted.user,
-        "action": wanted.action,
-    }
-    query = select(AuditEvent).filter_by(
-        **{name: value for name, value in filters.items() if value}
-    )
+@router.get("", summary="List audit entries")
+def list_events(parts: Parts, _: Auditor, wanted: Annotated[PagedFilter, Query()]) -> Page[Event]:
     with parts.database.read() as session:
-        page = paginate(session, query, AuditEvent.id, wanted, Event.model_validate)
-        digests = {event.person_digest for event in page.items}
-        living = select(Person.digest, Person.agency_id).where(Person.digest.in_(digests))
-        names = dict(session.execute(living).all())
-    for event in page.items:
-        event.person = names.get(event.person_digest or "")
-    return page
+        return queries.page_of_events(session, wanted, wanted, wanted.newest_first)
+
+
+@router.get("/export.csv", summary="Download audit entries", **CSV)
+def export_events(parts: Parts, actor: Auditor, wanted: Annotated[Filter, Query()]) -> Response:
+    with parts.database.write() as session:
+        filters = wanted.model_dump(mode="json", exclude_defaults=True, exclude={"person"})
+        service.record(session, actor, "export-audit", person=wanted.person, filters=filters)
+    entries = (
+        event.model_dump(mode="json") for event in queries.all_events(parts.database, wanted)
+    )
+    rows = (
+        (entry | {"details": json.dumps(entry["details"], ensure_ascii=False)}).values()
+        for entry in entries
+    )
+    return csv_download("audit.csv", Event.model_fields, rows)
+
+
+@router.get("/usage", summary="Sum up a period's use")
+def read_usage(parts: Parts, _: Auditor, period: Annotated[Period, Query()]) -> Usage:
+    with parts.database.read() as session:
+        return queries.usage(session, period)
+
+
+@router.get("/verification", summary="Check the hash chain, and give its head")
+def verify(
+    parts: Parts,
+    _: Auditor,
+    head: Annotated[str | None, Query(description="A head that you kept earlier.")] = None,
+) -> chain.Verdict:
+    with parts.database.read() as session:
+        return chain.verify(session, head)

@@ -4,7 +4,7 @@ from typing import Any
 from sqlalchemy import JSON
 from sqlalchemy.orm import Mapped, mapped_column
 
-from sketchsearch.database import UNIQUE_IDS, Base, now
+from sketchsearch.database import UNIQUE_IDS, Base
 
 
 class AuditEvent(Base):
@@ -14,10 +14,11 @@ class AuditEvent(Base):
     __table_args__ = UNIQUE_IDS
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    at: Mapped[datetime] = mapped_column(default=now)
+    at: Mapped[datetime] = mapped_column(index=True)
     user: Mapped[str | None]
     address: Mapped[str | None]
     action: Mapped[str]
     outcome: Mapped[str]
     person_digest: Mapped[str | None] = mapped_column(index=True)
     details: Mapped[dict[str, Any]] = mapped_column(JSON)
+    hash: Mapped[str]

@@ -1,12 +1,13 @@
 import hashlib
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy.orm import Session
 
 from sketchsearch.accounts.roles import Actor
+from sketchsearch.audit import chain  # noqa: F401 (importing it seals every entry)
 from sketchsearch.audit.models import AuditEvent
-
-Outcome = Literal["done", "refused", "failed"]
+from sketchsearch.audit.schemas import Outcome
+from sketchsearch.database import now
 
 
 def record(
@@ -17,9 +18,10 @@ def record(
     outcome: Outcome = "done",
     person: str | None = None,
     **details: Any,
-) -> AuditEvent:
+) -> None:
     """Joins the caller's transaction, so the action and its entry stand or fall together."""
     event = AuditEvent(
+        at=now(),
         user=actor.name,
         address=actor.address,
         action=action,
@@ -28,7 +30,6 @@ def record(
         details=details,
     )
     session.add(event)
-    return event
 
 
 def digest(*parts: str) -> str:

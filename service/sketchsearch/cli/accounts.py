@@ -1,5 +1,6 @@
 """Users and keys are managed on the server itself, straight in the database."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
@@ -22,12 +23,27 @@ def add_user(
         list[Role], typer.Option(case_sensitive=False, help="Repeat for several roles.")
     ],
 ) -> None:
-    """Add a user."""
+    """Add a user. In a terminal, this asks for a password for the web interface."""
     from sketchsearch.accounts import service
 
+    password = _ask("Password (empty for none)") if sys.stdin.isatty() else None
     with _transaction() as session:
-        service.add_user(session, CONSOLE, name=name, roles=role)
+        service.add_user(session, CONSOLE, name=name, roles=role, password=password)
     typer.echo(f"Added {name}.", err=True)
+
+
+@users.command("password")
+def set_password(name: str) -> None:
+    """Set a user's password, asked for or read from standard input, and unlock the account."""
+    from sketchsearch.accounts import service
+    from sketchsearch.accounts.schemas import UserChanges
+
+    password = _ask("Password") if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+    with _transaction() as session:
+        service.change_user(
+            session, CONSOLE, name=name, changes=UserChanges(password=password or "")
+        )
+    typer.echo(f"The password of {name} is set.", err=True)
 
 
 @users.command("list")
@@ -58,6 +74,15 @@ def revoke_keys(name: str) -> None:
     with _transaction() as session:
         revoked = service.revoke_keys(session, CONSOLE, name=name)
     typer.echo(f"Keys revoked: {revoked}.", err=True)
+
+
+def _ask(question: str) -> str | None:
+    return (
+        typer.prompt(
+            question, "", hide_input=True, confirmation_prompt=True, show_default=False, err=True
+        )
+        or None
+    )
 
 
 @contextmanager

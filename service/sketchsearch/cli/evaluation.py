@@ -28,6 +28,12 @@ def evaluate(
     plot: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Draw the curves into this PNG.")
     ] = None,
+    record: Annotated[
+        str | None,
+        typer.Option(
+            help="Store the result in --model under this description, for search reports to quote."
+        ),
+    ] = None,
     model: Model = None,
     device: Device = "auto",
     as_json: Json = False,
@@ -38,9 +44,15 @@ def evaluate(
     from sketchmodel.evaluation import report as protocol
     from sketchmodel.pipeline import Matcher
 
-    matcher = Matcher(load_checkpoint(model), choose_device(device))
+    if record and not model:
+        raise typer.BadParameter("--record needs --model.")
+    checkpoint = load_checkpoint(model)
+    matcher = Matcher(checkpoint, choose_device(device))
     report = protocol.evaluate(matcher.encode_files, matcher.model_id, gallery, probes, by or [])
     typer.echo(report.model_dump_json(indent=2) if as_json else _describe(report))
+    if record and model:
+        checkpoint.measured[record] = report.measurement
+        checkpoint.save_card(model)
     if plot:
         from sketchmodel.evaluation.plots import plot_reports
 

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from sketchmodel.errors import InputError
-from sketchsearch.cli import accounts, demo, enroll, evaluation, search, serving, training
+from sketchsearch.cli import accounts, audit, demo, enroll, evaluation, search, serving, training
 from sketchsearch.errors import ServiceError
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ for command in (
     app.command()(command)
 app.add_typer(accounts.users, name="user")
 app.add_typer(accounts.keys, name="key")
+app.add_typer(audit.app, name="audit")
 app.add_typer(training.app, name="train")
 
 

@@ -83,5 +83,7 @@ def finder(
     networks, record = train_finder(
         data, out / "finder", FinderRecipe(steps=iterations), choose_device(device)
     )
-    replace(base, finder=networks, training=base.training | {"finder": record}).save(out)
+    replace(base, finder=networks, training=base.training | {"finder": record}, measured={}).save(
+        out
+    )
     typer.echo(out)

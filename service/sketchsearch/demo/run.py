@@ -1,3 +1,4 @@
+import secrets
 import shlex
 import signal
 import socket
@@ -31,15 +32,19 @@ def run_demo(port: int | None, stay: bool) -> None:
         # Whatever the environment says, artificial faces must never enter a real gallery.
         isolated = {"data_dir": Path(folder), "database_url": None, "worker_url": None}
         app = create_app(load_settings().model_copy(update=isolated))
+        password = secrets.token_urlsafe(12)
         with app.state.context.database.write() as session:
-            accounts.add_user(session, CONSOLE, name="demo", roles=Role)
+            accounts.add_user(session, CONSOLE, name="demo", roles=Role, password=password)
+            accounts.add_user(
+                session, CONSOLE, name="reviewer", roles=[Role.INVESTIGATOR], password=password
+            )
             key = accounts.create_key(session, CONSOLE, name="demo")
         port = listener.getsockname()[1]
         running = server(app, HOST, port, log_level="warning")
         thread = threading.Thread(target=running.run, args=([listener],))
         thread.start()
         try:
-            _show(Client(f"http://{HOST}:{port}", key), key, stay)
+            _show(Client(f"http://{HOST}:{port}", key), key, password, stay)
             while stay and thread.is_alive():
                 thread.join(1)
         except KeyboardInterrupt:
@@ -58,7 +63,7 @@ def _listen(port: int | None) -> socket.socket:
         return socket.create_server((HOST, 0))
 
 
-def _show(client: Client, key: str, stay: bool) -> None:
+def _show(client: Client, key: str, password: str, stay: bool) -> None:
     with Source.from_path(FACES / "gallery.csv", Options()) as source:
         job = run_import(client, source, dry_run=False)
     typer.echo(
@@ -68,7 +73,11 @@ def _show(client: Client, key: str, stay: bool) -> None:
     typer.echo(
         "These faces are blends of training pictures, so the demo is no evidence of accuracy.\n"
     )
-    typer.echo(f"API and its docs: {client.url}/docs\nSign in with the key: {key}\n")
+    typer.echo(
+        f"Workbench: {client.url}/\n"
+        f"Sign in as demo (every role) or reviewer, with the password {password}\n"
+        f"API: {client.url}/docs, with the key {key}\nSketches to try: {SKETCH.parent}\n"
+    )
     if stay:
         typer.echo(
             f'  curl -H "Authorization: Bearer {key}" -F case=DEMO-2 \\\n'

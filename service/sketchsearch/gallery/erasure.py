@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from sketchsearch.accounts.roles import Actor
@@ -14,6 +14,7 @@ from sketchsearch.gallery.models import Person, Photo, RemovedVector, Vector
 from sketchsearch.gallery.records import find_person, get_photo
 from sketchsearch.imports.models import ImportRow
 from sketchsearch.imports.schemas import RowStatus
+from sketchsearch.searches.models import Candidate, Mark
 
 ERASE_PERSON, ERASE_PHOTO = "erase-person", "erase-photo"
 
@@ -92,6 +93,13 @@ def _erasing(context: Context, actor: Actor, action: str) -> Iterator[Session]:
 
 def _erase_photos(context: Context, session: Session, which: ColumnElement[bool]) -> list[int]:
     remove_vectors(session, which)
+    listed = Candidate.photo_id.in_(select(Photo.id).where(which))
+    # A reviewer's note describes the face, so it goes too; the verdict stays.
+    on_them = exists().where(
+        listed, Candidate.search_number == Mark.search_number, Candidate.rank == Mark.rank
+    )
+    session.execute(update(Mark).where(on_them).values(note=None))
+    session.execute(update(Candidate).where(listed).values(person=None, shown_name=None))
     erased = session.execute(delete(Photo).where(which).returning(Photo.id, Photo.file)).all()
     context.store.discard(session, [file for _, file in erased])
     return [photo_id for photo_id, _ in erased]

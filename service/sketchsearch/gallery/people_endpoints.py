@@ -1,13 +1,14 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
-from sqlalchemy import select
+from pydantic import Field
+from sqlalchemy import or_, select
 from sqlalchemy.orm import selectinload
 
 from sketchsearch.audit import service as audit
 from sketchsearch.gallery import corrections, erasure, models, records
 from sketchsearch.gallery.schemas import Person, PersonChanges
-from sketchsearch.schemas import AgencyId, Page, Paging, paginate
+from sketchsearch.schemas import AgencyId, Line, Page, Paging, paginate
 from sketchsearch.web.dependencies import Admin, Parts, Viewer
 
 router = APIRouter(prefix="/people", tags=["gallery"])
@@ -16,11 +17,22 @@ ONE_PERSON = "/{person:path}"
 PersonId = Annotated[AgencyId, Path(description="The agency's own id.", examples=["demo-007"])]
 
 
+class PeopleFilter(Paging):
+    text: Line | None = Field(None, description="Part of an id or a name.")
+
+
 @router.get("", summary="List people, in the order enrolled")
-def list_people(parts: Parts, actor: Admin, paging: Annotated[Paging, Query()]) -> Page[Person]:
+def list_people(
+    parts: Parts, actor: Admin, paging: Annotated[PeopleFilter, Query()]
+) -> Page[Person]:
     everyone = select(models.Person).options(selectinload(models.Person.photos))
+    if paging.text:
+        columns = (models.Person.agency_id, models.Person.name)
+        everyone = everyone.where(
+            or_(*(each.icontains(paging.text, autoescape=True) for each in columns))
+        )
     with parts.database.write() as session:
-        audit.record(session, actor, "list-people", **paging.model_dump())
+        audit.record(session, actor, "list-people", after=paging.after, limit=paging.limit)
     with parts.database.read() as session:
         return paginate(session, everyone, models.Person.id, paging, Person.of)
 

@@ -9,6 +9,7 @@ from sketchsearch.audit import service as audit
 from sketchsearch.context import Context
 from sketchsearch.errors import Invalid
 from sketchsearch.gallery import corrections, enrolment, erasure, models, records
+from sketchsearch.gallery.pictures import preview, thumbnail
 from sketchsearch.gallery.schemas import (
     Details,
     EnrolledPhoto,
@@ -17,10 +18,9 @@ from sketchsearch.gallery.schemas import (
     Photo,
     PhotoChanges,
 )
-from sketchsearch.gallery.thumbnails import thumbnail
 from sketchsearch.schemas import AgencyId, describe_faults
 from sketchsearch.web.dependencies import Admin, Parts, PathId, Viewer, read_upload
-from sketchsearch.web.responses import PICTURE, original
+from sketchsearch.web.responses import PICTURE, jpeg, original
 
 router = APIRouter(prefix="/photos", tags=["gallery"])
 
@@ -72,10 +72,13 @@ def read_image(parts: Parts, actor: Viewer, photo_id: PathId) -> Response:
 @router.get("/{photo_id}/thumbnail", summary="Fetch the head, upright, as a small JPEG", **PICTURE)
 def read_thumbnail(parts: Parts, actor: Viewer, photo_id: PathId) -> Response:
     photo = _view(parts, actor, photo_id)
-    return Response(
-        thumbnail(parts.store.read(photo.file), Placement(*photo.placement)),
-        media_type="image/jpeg",
-    )
+    return jpeg(thumbnail(parts.store.read(photo.file), Placement(*photo.placement)))
+
+
+@router.get("/{photo_id}/preview", summary="Fetch the whole picture as a JPEG", **PICTURE)
+def read_preview(parts: Parts, actor: Viewer, photo_id: PathId) -> Response:
+    photo = _view(parts, actor, photo_id)
+    return jpeg(preview(parts.store.read(photo.file), page=photo.placement[0]))
 
 
 @router.patch("/{photo_id}", summary="Correct a photo's date or mark its eyes")

@@ -1,13 +1,14 @@
 """Looking up people and photos, and who may see them."""
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists, or_, select
 from sqlalchemy.orm import Session
 
 from sketchsearch.accounts.roles import Actor, Role
 from sketchsearch.audit import service as audit
+from sketchsearch.cases.service import cases_of
 from sketchsearch.errors import Forbidden, NotFound
 from sketchsearch.gallery.models import Person, Photo
-from sketchsearch.searches.models import Candidate, Search
+from sketchsearch.searches.models import Alert, Candidate, Search
 
 
 def find_person(session: Session, agency_id: str) -> Person | None:
@@ -31,14 +32,17 @@ def get_photo(session: Session, actor: Actor, photo_id: int) -> Photo:
 
 
 def _check_access(session: Session, actor: Actor, person: Person | None) -> None:
-    """Investigators reach only people whom their own searches returned, so cannot browse."""
+    """Investigators reach only people who came up in their own cases, so cannot browse."""
     if Role.ADMIN in actor.roles or person is None:
         return
-    returned = exists().where(
-        Photo.person_id == person.id,
-        Candidate.photo_id == Photo.id,
-        Search.number == Candidate.search_number,
-        Search.user == actor.name,
+    came_up = (
+        exists().where(
+            Photo.person_id == person.id,
+            link.photo_id == Photo.id,
+            Search.number == link.search_number,
+            Search.case_id.in_(cases_of(actor)),
+        )
+        for link in (Candidate, Alert)
     )
-    if not session.scalar(select(returned)):
-        raise Forbidden("An investigator can see only the people that their own searches returned.")
+    if not session.scalar(select(or_(*came_up))):
+        raise Forbidden("An investigator can see only people who came up in their own cases.")

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat
 
-from sketchmodel.embedding import Defect
+from sketchmodel.embedding import Defect, Placement
 from sketchsearch.gallery import models
 from sketchsearch.schemas import AgencyId, Line, Schema
 
@@ -42,7 +42,7 @@ EyeMarks = Annotated[
 ]
 
 
-def photo_url(photo_id: int, view: Literal["image", "thumbnail"]) -> str:
+def photo_url(photo_id: int, view: Literal["image", "preview", "thumbnail"]) -> str:
     return f"/v1/photos/{photo_id}/{view}"
 
 
@@ -84,7 +84,9 @@ class Photo(Schema):
     media_type: str = Field(examples=["image/jpeg"])
     taken_on: date | None
     eyes: list[float] | None
+    placement: Placement
     created_at: datetime
+    preview_url: str = Field(examples=["/v1/photos/7/preview"])
     photo_url: str = Field(examples=["/v1/photos/7/image"])
     thumbnail_url: str = Field(examples=["/v1/photos/7/thumbnail"])
 
@@ -97,6 +99,8 @@ class Photo(Schema):
             media_type=photo.media_type,
             taken_on=photo.taken_on,
             eyes=photo.eyes,
+            placement=Placement(*photo.placement),
+            preview_url=photo_url(photo.id, "preview"),
             created_at=photo.created_at,
             photo_url=photo_url(photo.id, "image"),
             thumbnail_url=photo_url(photo.id, "thumbnail"),

@@ -1,7 +1,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, File, Form, Query, Request, Response, UploadFile
-from fastapi.responses import StreamingResponse
 from pydantic import Field, TypeAdapter, ValidationError
 from sqlalchemy import select
 
@@ -11,13 +10,12 @@ from sketchsearch.audit import service as audit
 from sketchsearch.errors import Invalid
 from sketchsearch.gallery.schemas import EyeMarks
 from sketchsearch.imports import jobs, models, processing
-from sketchsearch.imports.report import report
 from sketchsearch.imports.schemas import MOST_ROWS, Import, IncomingRow, Plan, Row, RowStatus
 from sketchsearch.schemas import Line, Page, Paging, describe_faults, paginate
 from sketchsearch.sources.entries import DateOrder, Layout, Options
 from sketchsearch.sources.source import Source
 from sketchsearch.web.dependencies import Admin, Parts, PathId, read_upload
-from sketchsearch.web.responses import PICTURE, original
+from sketchsearch.web.responses import CSV, PICTURE, csv_download, original
 
 router = APIRouter(prefix="/imports", tags=["imports"])
 INCOMING_ROWS: TypeAdapter[list[IncomingRow]] = TypeAdapter(
@@ -92,7 +90,7 @@ def add_rows(
     return read_import(parts, actor, job_id)
 
 
-@router.get("", summary="List imports")
+@router.get("", summary="List imports, newest first")
 def list_imports(parts: Parts, _: Admin, paging: Annotated[Paging, Query()]) -> Page[Import]:
     with parts.database.read() as session:
         return paginate(
@@ -101,6 +99,7 @@ def list_imports(parts: Parts, _: Admin, paging: Annotated[Paging, Query()]) -> 
             models.Import.id,
             paging,
             lambda job: jobs.progress(session, job),
+            descending=True,
         )
 
 
@@ -134,18 +133,12 @@ def list_rows(
         return paginate(session, rows, models.ImportRow.number, wanted, Row.model_validate)
 
 
-@router.get(
-    "/{job_id}/report.csv",
-    summary="Download the per-row report",
-    response_class=Response,
-    responses={200: {"content": {"text/csv": {}}}},
-)
+@router.get("/{job_id}/report.csv", summary="Download the per-row report", **CSV)
 def read_report(parts: Parts, actor: Admin, job_id: PathId) -> Response:
     with parts.database.write() as session:
         jobs.get_import(session, job_id)
         audit.record(session, actor, "export-import-report", job=job_id)
-    headers = {"Content-Disposition": f'attachment; filename="import-{job_id}.csv"'}
-    return StreamingResponse(report(parts.database, job_id), headers=headers, media_type="text/csv")
+    return csv_download(f"import-{job_id}.csv", Row.model_fields, jobs.report_rows(parts, job_id))
 
 
 @router.get(

@@ -2,7 +2,7 @@
 
 import contextlib
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import delete, func, select, update
@@ -20,6 +20,7 @@ from sketchsearch.imports.models import Import, ImportRow
 from sketchsearch.imports.schemas import ACCEPTED, IncomingRow, Plan, RowStatus
 from sketchsearch.schemas import AgencyId, describe_faults
 
+REPORT_CHUNK = 2000
 AGENCY_ID = TypeAdapter(AgencyId)
 
 
@@ -130,6 +131,21 @@ def progress(session: Session, job: Import) -> schemas.Import:
         counts=counts,
         noted=sum(messages for status, _, messages in tallies if status in ACCEPTED),
     )
+
+
+def report_rows(context: Context, job_id: int) -> Iterator[Sequence[object]]:
+    columns = (getattr(ImportRow, name) for name in schemas.Row.model_fields)
+    query = (
+        select(*columns).filter_by(import_id=job_id).order_by(ImportRow.number).limit(REPORT_CHUNK)
+    )
+    last = 0
+    while True:
+        with context.database.read() as session:
+            rows = session.execute(query.where(ImportRow.number > last)).all()
+        if not rows:
+            return
+        yield from rows
+        last = rows[-1].number
 
 
 def _stored_row(job_id: int, number: int, incoming: IncomingRow, content: bytes) -> ImportRow:

@@ -1,63 +1,157 @@
+import base64
 import uuid
 from typing import Annotated
 
-from fastapi import APIRouter, File, Form, Query, Response, UploadFile
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from pydantic import Field, TypeAdapter, ValidationError
 from sqlalchemy import select
+from sqlalchemy.orm import selectinload
 
+from sketchmodel.embedding import Eyes
 from sketchsearch import limits
-from sketchsearch.audit import service as audit
-from sketchsearch.errors import NotFound
-from sketchsearch.schemas import Line, Page, Paging, paginate
-from sketchsearch.searches import models, service
-from sketchsearch.searches.schemas import Search, SearchSummary
-from sketchsearch.web.dependencies import Investigator, Parts, read_upload
-from sketchsearch.web.responses import PICTURE, original
+from sketchsearch.accounts.roles import Actor
+from sketchsearch.cases.service import cases_of, get_case
+from sketchsearch.context import Context
+from sketchsearch.errors import Invalid, NotFound
+from sketchsearch.gallery.pictures import preview
+from sketchsearch.schemas import Line, Note, Page, Paging, RowId, paginate
+from sketchsearch.searches import models, service, watching
+from sketchsearch.searches.filters import Filters
+from sketchsearch.searches.schemas import FoundPage, OpenUntil, Search, SearchSummary
+from sketchsearch.web.dependencies import Investigator, Parts, Viewer, read_upload
+from sketchsearch.web.responses import PICTURE, jpeg, original
+from sketchsearch.worker.interface import Rejection, Upload
 
-router = APIRouter(prefix="/searches", tags=["searches"])
+router = APIRouter(tags=["searches"])
+EYES = TypeAdapter(Eyes)
 
 
-@router.post("", status_code=201, summary="Search the gallery with a sketch")
+class SearchForm(Filters):
+    sketch: list[UploadFile] = Field(
+        max_length=limits.SKETCHES_PER_SEARCH, description="One or more sketches of one person."
+    )
+    case: Line = Field(
+        description="A case of yours. A new reference opens one.", examples=["2027-0142"]
+    )
+    purpose: Note | None = Field(None, description="For a case that this search opens.")
+    k: int = Field(50, ge=1, le=limits.CANDIDATES, description="How many people.")
+    eyes: list[str] = Field(
+        [],
+        description="None, or one per sketch: `auto`, or `left x,left y,right x,right y[,page]` "
+        "with pages from 0.",
+    )
+
+
+class SearchFilter(Paging):
+    case_id: RowId | None = None
+
+
+@router.post("/searches", status_code=201, summary="Search the gallery with a sketch")
 def create_search(
     parts: Parts,
     actor: Investigator,
-    sketch: Annotated[
-        list[UploadFile],
-        File(
-            max_length=limits.SKETCHES_PER_SEARCH, description="One or more sketches of one person."
-        ),
-    ],
-    case: Annotated[
-        Line, Form(description="The case that justifies the search.", examples=["2027-0142"])
-    ],
-    k: Annotated[int, Form(ge=1, le=limits.CANDIDATES, description="How many people.")] = 50,
+    form: Annotated[SearchForm, Form(media_type="multipart/form-data")],
 ) -> Search:
-    sketches = [read_upload(each) for each in sketch]
-    return Search.of(service.run_search(parts, actor, sketches=sketches, case=case, k=k))
+    marks = form.eyes or ["auto"] * len(form.sketch)
+    if len(marks) != len(form.sketch):
+        raise Invalid("eyes: send one value for each sketch, or none.")
+    sketches = [
+        Upload(content=read_upload(file), eyes=_parse_eyes(text))
+        for file, text in zip(form.sketch, marks, strict=True)
+    ]
+    request = service.Request(sketches, form.case, form.purpose, Filters(**form.applied), form.k)
+    return Search.of(service.run_search(parts, actor, request))
 
 
-@router.get("", summary="List your own searches")
+@router.post("/faces", summary="Show the faces on each page of a file, without storing it")
+def find_faces(parts: Parts, _: Viewer, image: UploadFile) -> list[FoundPage]:
+    content = read_upload(image)
+    pages = parts.worker.faces(Upload(content=content))
+    if isinstance(pages, Rejection):
+        raise pages.as_error()
+    return [
+        FoundPage(
+            **dict(page),
+            preview=f"data:image/jpeg;base64,{base64.b64encode(preview(content, number)).decode()}",
+        )
+        for number, page in enumerate(pages)
+    ]
+
+
+@router.get("/searches", summary="List the searches of your cases, newest first")
 def list_searches(
-    parts: Parts, actor: Investigator, paging: Annotated[Paging, Query()]
+    parts: Parts, actor: Investigator, wanted: Annotated[SearchFilter, Query()]
 ) -> Page[SearchSummary]:
-    own = select(models.Search).where(models.Search.user == actor.name)
     with parts.database.read() as session:
-        return paginate(session, own, models.Search.number, paging, SearchSummary.model_validate)
+        cases = (
+            cases_of(actor)
+            if wanted.case_id is None
+            else [get_case(session, actor, wanted.case_id).id]
+        )
+        query = (
+            select(models.Search)
+            .where(models.Search.case_id.in_(cases))
+            .options(selectinload(models.Search.sketches))
+        )
+        return paginate(
+            session, query, models.Search.number, wanted, SearchSummary.of, descending=True
+        )
 
 
-@router.get("/{search_id}", summary="Read a search as it was run")
+@router.get("/searches/{search_id}", summary="Read a search as it was run")
 def read_search(parts: Parts, actor: Investigator, search_id: uuid.UUID) -> Search:
     with parts.database.write() as session:
-        search = service.own_search(session, actor, search_id)
-        audit.record(session, actor, "view-search", search=str(search_id), case=search.case)
+        search = service.get_search(session, actor, search_id)
+        service.record_use(session, actor, "view-search", search)
         return Search.of(search)
 
 
-@router.get("/{search_id}/sketches/{position}", summary="Fetch a sketch as it was sent", **PICTURE)
+@router.put("/searches/{search_id}/open", summary="Keep a search open for newly enrolled people")
+def keep_open(
+    parts: Parts, actor: Investigator, search_id: uuid.UUID, wanted: OpenUntil
+) -> OpenUntil:
+    with parts.database.write() as session:
+        watching.keep_open(
+            session, actor, service.get_search(session, actor, search_id), wanted.open_until
+        )
+    return wanted
+
+
+@router.get(
+    "/searches/{search_id}/sketches/{position}", summary="Fetch a sketch as it was sent", **PICTURE
+)
 def read_sketch(parts: Parts, actor: Investigator, search_id: uuid.UUID, position: int) -> Response:
-    with parts.database.read() as session:
-        sketches = service.own_search(session, actor, search_id).sketches
-    if not 1 <= position <= len(sketches):
-        raise NotFound("The search has no such sketch.")
-    return original(
-        parts.store.read(sketches[position - 1].file), sketches[position - 1].media_type
-    )
+    sketch = _view_sketch(parts, actor, search_id, position)
+    return original(parts.store.read(sketch.file), sketch.media_type)
+
+
+@router.get(
+    "/searches/{search_id}/sketches/{position}/preview",
+    summary="Fetch a sketch as a JPEG",
+    **PICTURE,
+)
+def read_sketch_preview(
+    parts: Parts, actor: Investigator, search_id: uuid.UUID, position: int
+) -> Response:
+    sketch = _view_sketch(parts, actor, search_id, position)
+    return jpeg(preview(parts.store.read(sketch.file), page=sketch.placement[0]))
+
+
+def _view_sketch(
+    parts: Context, actor: Actor, search_id: uuid.UUID, position: int
+) -> models.Sketch:
+    with parts.database.write() as session:
+        search = service.get_search(session, actor, search_id)
+        if not 1 <= position <= len(search.sketches):
+            raise NotFound("The search has no such sketch.")
+        service.record_use(session, actor, "view-sketch", search)
+        return search.sketches[position - 1]
+
+
+def _parse_eyes(text: str) -> Eyes | None:
+    try:
+        return None if text in ("", "auto") else EYES.validate_python(text.split(","))
+    except ValidationError:
+        raise Invalid(
+            "eyes: write 'auto', or four numbers and perhaps a page, with commas."
+        ) from None

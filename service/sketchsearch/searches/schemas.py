@@ -1,67 +1,164 @@
 import uuid
-from datetime import datetime
+from datetime import date, datetime
+from typing import Any, Literal
 
 from pydantic import Field
 
-from sketchsearch.gallery.schemas import photo_url
-from sketchsearch.schemas import Schema
+from sketchmodel.embedding import Measurement, Placement
+from sketchsearch.gallery.schemas import Photo, photo_url
+from sketchsearch.schemas import Note, Schema
 from sketchsearch.searches import models
+from sketchsearch.searches.standing import WORDS, Standing
 
 NOTICE = (
     "These are investigative leads, not identifications. The list is filled whether or not "
-    "the person drawn is in the gallery."
+    "the person drawn is in the gallery, and finding no candidate is a normal outcome."
 )
 
 
 class Candidate(Schema):
     rank: int = Field(examples=[1])
     score: float = Field(description="Cosine similarity, not a probability.", examples=[0.41])
+    standing: Standing = Field(
+        description="Against this search's other scores. It says nothing about guilt."
+    )
+    standing_text: str = Field(examples=[WORDS["in-line"]])
     erased: bool = Field(
         description="Erased since the search: the fields below are then null.", examples=[False]
     )
     person: str | None = Field(None, examples=["demo-007"])
+    corrected_person: str | None = Field(
+        None, description="The id now, if it was corrected since the search.", examples=[None]
+    )
     photo_id: int | None = Field(None, examples=[7])
     photo_url: str | None = Field(None, examples=["/v1/photos/7/image"])
     thumbnail_url: str | None = Field(None, examples=["/v1/photos/7/thumbnail"])
 
     @classmethod
     def of(cls, candidate: models.Candidate) -> "Candidate":
-        shown = cls(rank=candidate.rank, score=candidate.score, erased=candidate.photo is None)
+        fields: dict[str, Any] = {
+            name: getattr(candidate, name) for name in ("rank", "score", "standing", "person")
+        }
+        shown = cls(
+            **fields, standing_text=WORDS[fields["standing"]], erased=candidate.photo is None
+        )
         if photo := candidate.photo:
-            shown.person, shown.photo_id = photo.person.agency_id, photo.id
+            shown.photo_id = photo.id
             shown.photo_url = photo_url(photo.id, "image")
             shown.thumbnail_url = photo_url(photo.id, "thumbnail")
+            if photo.person.agency_id != candidate.person:
+                shown.corrected_person = photo.person.agency_id
         return shown
 
 
 class Sketch(Schema):
     sha256: str
+    eyes: list[float] | None = Field(description="The investigator's marks, if any.")
+    placement: Placement
     url: str
+    preview_url: str
+
+    @classmethod
+    def of(cls, search: models.Search, sketch: models.Sketch) -> "Sketch":
+        url = f"/v1/searches/{search.id}/sketches/{sketch.position}"
+        return cls(
+            sha256=sketch.sha256,
+            eyes=sketch.eyes,
+            placement=Placement(*sketch.placement),
+            url=url,
+            preview_url=f"{url}/preview",
+        )
 
 
 class SearchSummary(Schema):
     id: uuid.UUID
     case: str = Field(examples=["2027-0142"])
+    case_id: int
     user: str = Field(examples=["investigator"])
     created_at: datetime
+    filters: dict[str, Any] = Field(examples=[{"sex": "male"}])
     model_id: str = Field(examples=["5d41402abc4b2a76"])
     people_searched: int = Field(examples=[120])
+    gallery_people: int = Field(examples=[120])
+    open_until: date | None
+    sketches: list[Sketch]
+
+    @classmethod
+    def of(cls, search: models.Search) -> "SearchSummary":
+        fields = {name: getattr(search, name) for name in SearchSummary.model_fields}
+        sketches = [Sketch.of(search, sketch) for sketch in search.sketches]
+        return SearchSummary(**fields | {"case": search.case.reference, "sketches": sketches})
 
 
 class Search(SearchSummary):
     notice: str = NOTICE
-    sketches: list[Sketch]
+    purpose: str | None
+    measured: dict[str, Measurement] = Field(description="The model's accuracy on test data.")
     candidates: list[Candidate]
 
     @classmethod
     def of(cls, search: models.Search) -> "Search":
+        candidates = [Candidate.of(candidate) for candidate in search.candidates]
         return cls(
-            **dict(SearchSummary.model_validate(search)),
-            sketches=[
-                Sketch(
-                    sha256=sketch.sha256, url=f"/v1/searches/{search.id}/sketches/{sketch.position}"
-                )
-                for sketch in search.sketches
-            ],
-            candidates=[Candidate.of(candidate) for candidate in search.candidates],
+            **dict(SearchSummary.of(search)),
+            purpose=search.purpose,
+            measured=search.measured,
+            candidates=candidates,
         )
+
+
+class OpenUntil(Schema):
+    open_until: date | None = Field(description="The last day, in UTC. Null ends the watch.")
+
+
+class Named(Schema):
+    person: str
+    name: str | None
+
+
+class NewMark(Schema):
+    verdict: Literal["lead", "excluded"]
+    note: Note | None = None
+
+
+class Mark(NewMark):
+    rank: int
+
+
+class Review(Schema):
+    user: str
+    submitted_at: datetime | None
+    marks: list[Mark] | None = Field(description="Null until you have submitted your own review.")
+
+
+class Reviews(Schema):
+    own: Review
+    others: list[Review]
+    disagreements: list[int] = Field(
+        description="Ranks that some submitted reviews call a lead, and some do not."
+    )
+
+
+class Alert(Schema):
+    id: int
+    search_id: uuid.UUID
+    rank: int
+    score: float
+    seen: bool
+    created_at: datetime
+    photo: Photo
+
+    @classmethod
+    def of(cls, alert: models.Alert) -> "Alert":
+        fields = {
+            name: getattr(alert, name) for name in ("id", "rank", "score", "seen", "created_at")
+        }
+        return cls(**fields, search_id=alert.search.id, photo=Photo.of(alert.photo))
+
+
+class FoundPage(Schema):
+    width: int = Field(description="In the pixels that eye marks use.")
+    height: int
+    preview: str = Field(description="A data URL of a JPEG.")
+    faces: list[tuple[float, float, float, float]] = Field(description="Each face's eye marks.")
+    dominant: int | None = Field(description="The face that a search would take, if any.")

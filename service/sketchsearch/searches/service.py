@@ -1,92 +1,172 @@
 import hashlib
 import uuid
+from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session, joinedload, selectinload
 
 from sketchmodel.images import media_type
 from sketchsearch.accounts.roles import Actor
 from sketchsearch.audit import service as audit
+from sketchsearch.cases import service as cases
+from sketchsearch.cases.models import Case
 from sketchsearch.context import Context
-from sketchsearch.errors import Forbidden, NotFound, Unavailable
+from sketchsearch.errors import NotFound, Unavailable
 from sketchsearch.gallery.models import Photo
+from sketchsearch.searches.filters import Filters
 from sketchsearch.searches.models import Candidate, Search, Sketch
-from sketchsearch.worker.interface import Ranking, Upload
+from sketchsearch.searches.schemas import Named
+from sketchsearch.searches.standing import DEPTH, standings
+from sketchsearch.worker.interface import Query, Ranking, Upload
 
 ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Request:
+    sketches: list[Upload]
+    case: str
+    # Used if the search opens the case.
+    purpose: str | None
+    filters: Filters
+    k: int
 
 
 class _Overtaken(Exception):
     """A photo in the ranking was erased before the search could be saved."""
 
 
-def run_search(
-    context: Context, actor: Actor, *, sketches: list[bytes], case: str, k: int
-) -> Search:
+def run_search(context: Context, actor: Actor, request: Request) -> Search:
     for _ in range(ATTEMPTS):
-        ranking = _rank(context, actor, sketches, case, k)
+        with context.database.read() as session:
+            _existing_case(session, actor, request.case)
+            last_photo_id = newest_photo_id(session)
         try:
-            return _save(context, actor, sketches, case, ranking)
+            return _save(context, actor, request, _rank(context, actor, request), last_photo_id)
         except _Overtaken:
             continue
     raise Unavailable("The gallery kept changing during the search. Run it again.")
 
 
-def own_search(session: Session, actor: Actor, search_id: uuid.UUID) -> Search:
+def newest_photo_id(session: Session) -> int:
+    return session.scalar(select(func.max(Photo.id))) or 0
+
+
+def get_search(session: Session, actor: Actor, search_id: uuid.UUID) -> Search:
     people = selectinload(Search.candidates).joinedload(Candidate.photo).joinedload(Photo.person)
     search = session.scalar(select(Search).where(Search.id == search_id).options(people))
     if search is None:
         raise NotFound("There is no such search.")
-    if search.user != actor.name:
-        raise Forbidden("A search is open only to the investigator who ran it.")
+    cases.require_member(actor, search.case)
     return search
 
 
-def _rank(context: Context, actor: Actor, sketches: list[bytes], case: str, k: int) -> Ranking:
-    answer = context.worker.search([Upload(content=sketch) for sketch in sketches], k)
+def get_candidate(search: Search, rank: int) -> tuple[Candidate, Photo]:
+    if not 1 <= rank <= len(search.candidates):
+        raise NotFound("The search has no candidate of that rank.")
+    candidate = search.candidates[rank - 1]
+    if candidate.photo is None:
+        raise NotFound("That candidate has been erased.")
+    return candidate, candidate.photo
+
+
+def record_use(session: Session, actor: Actor, action: str, search: Search, **details: Any) -> None:
+    audit.record(
+        session, actor, action, case=search.case.reference, search=str(search.id), **details
+    )
+
+
+def disclose_name(session: Session, actor: Actor, search: Search, photo: Photo) -> Named:
+    record_use(session, actor, "show-name", search, person=photo.person.agency_id)
+    return Named(person=photo.person.agency_id, name=photo.person.name)
+
+
+def _existing_case(session: Session, actor: Actor, reference: str) -> Case | None:
+    if case := cases.find_case(session, reference):
+        cases.require_member(actor, case)
+        cases.require_open(case)
+    return case
+
+
+def _rank(context: Context, actor: Actor, request: Request) -> Ranking:
+    answer = context.worker.search(
+        Query(sketches=request.sketches, k=max(request.k, DEPTH), filters=request.filters)
+    )
     if isinstance(answer, Ranking):
         return answer
     position, rejection = next((n, each) for n, each in enumerate(answer, 1) if each)
     with context.database.write() as session:
-        audit.record(session, actor, "search", outcome="failed", case=case, cause=rejection.code)
-    raise rejection.as_error(f"Sketch {position}: " if len(sketches) > 1 else "")
+        audit.record(
+            session, actor, "search", outcome="failed", case=request.case, cause=rejection.code
+        )
+    raise rejection.as_error(f"Sketch {position}: " if len(request.sketches) > 1 else "")
 
 
 def _save(
-    context: Context, actor: Actor, sketches: list[bytes], case: str, ranking: Ranking
+    context: Context, actor: Actor, request: Request, ranking: Ranking, last_photo_id: int
 ) -> Search:
-    digests = [hashlib.sha256(sketch).hexdigest() for sketch in sketches]
-    media_types = [media_type(sketch) for sketch in sketches]
-    found = select(Photo).where(Photo.id.in_(hit.photo_id for hit in ranking.hits))
-    with context.store.adding(sketches) as (session, files):
-        photos = {
-            photo.id: photo for photo in session.scalars(found.options(joinedload(Photo.person)))
-        }
-        if len(photos) < len(ranking.hits):
+    sketches = [
+        Sketch(
+            position=position,
+            sha256=hashlib.sha256(upload.content).hexdigest(),
+            media_type=media_type(upload.content),
+            eyes=upload.eyes and list(upload.eyes),
+            placement=list(placement),
+        )
+        for position, (upload, placement) in enumerate(
+            zip(request.sketches, ranking.placements, strict=True), 1
+        )
+    ]
+    hits = ranking.hits[: request.k]
+    found = (
+        select(Photo)
+        .where(Photo.id.in_(hit.photo_id for hit in hits))
+        .options(joinedload(Photo.person))
+    )
+    with context.store.adding([upload.content for upload in request.sketches]) as (session, files):
+        photos = {photo.id: photo for photo in session.scalars(found)}
+        if len(photos) < len(hits):
             raise _Overtaken
+        for sketch, file in zip(sketches, files, strict=True):
+            sketch.file = file
+        case = _existing_case(session, actor, request.case) or cases.open_case(
+            session, actor, reference=request.case, purpose=request.purpose
+        )
+        ranked = zip(hits, standings([hit.score for hit in ranking.hits]), strict=False)
         search = Search(
             id=uuid.uuid4(),
-            user=actor.name,
             case=case,
-            model_id=ranking.model_id,
-            people_searched=ranking.people_searched,
-            sketches=[
-                Sketch(position=n + 1, file=file, sha256=digests[n], media_type=media_types[n])
-                for n, file in enumerate(files)
-            ],
+            purpose=case.purpose,
+            user=actor.name,
+            filters=request.filters.applied,
+            last_photo_id=last_photo_id,
+            checked_photo_id=last_photo_id,
+            open_until=None,
+            sketches=sketches,
             candidates=[
-                Candidate(rank=rank, score=round(hit.score, 6), photo=photos[hit.photo_id])
-                for rank, hit in enumerate(ranking.hits, 1)
+                Candidate(
+                    rank=rank,
+                    score=round(hit.score, 6),
+                    standing=standing,
+                    photo=photos[hit.photo_id],
+                    person=photos[hit.photo_id].person.agency_id,
+                )
+                for rank, (hit, standing) in enumerate(ranked, 1)
             ],
+            **ranking.model_dump(
+                include={"model_id", "measured", "people_searched", "gallery_people"}
+            ),
         )
         session.add(search)
-        audit.record(
+        record_use(
             session,
             actor,
             "search",
-            case=case,
-            search=str(search.id),
-            sketches=digests,
-            model=ranking.model_id,
+            search,
+            sketches=[sketch.sha256 for sketch in sketches],
+            eye_marks=[sketch.eyes for sketch in sketches],
+            filters=search.filters,
+            model=search.model_id,
         )
     return search

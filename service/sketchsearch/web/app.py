@@ -1,20 +1,27 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
+from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette._utils import get_route_path
 
+from sketchsearch.accounts import sign_in_endpoints, user_endpoints
+from sketchsearch.accounts.oidc import install_single_sign_on
 from sketchsearch.audit import endpoints as audit
+from sketchsearch.cases import endpoints as cases
 from sketchsearch.context import Context
 from sketchsearch.database import Database, open_database
 from sketchsearch.errors import Forbidden
 from sketchsearch.gallery import flag_endpoints, people_endpoints, photo_endpoints
 from sketchsearch.gallery.store import ImageStore
 from sketchsearch.imports import endpoints as imports
+from sketchsearch.reports import endpoints as reports
 from sketchsearch.searches import endpoints as searches
+from sketchsearch.searches import review_endpoints
 from sketchsearch.searches.schemas import NOTICE
 from sketchsearch.settings import Settings
 from sketchsearch.web import health
@@ -25,6 +32,20 @@ from sketchsearch.web.problems import DOCUMENTED, install_problem_handlers, prob
 from sketchsearch.worker.interface import Worker
 from sketchsearch.worker.remote import RemoteWorker
 
+STATIC = Path(__file__).with_name("static")
+DOMAINS = (
+    searches,
+    review_endpoints,
+    reports,
+    cases,
+    photo_endpoints,
+    people_endpoints,
+    flag_endpoints,
+    imports,
+    user_endpoints,
+    audit,
+    sign_in_endpoints,
+)
 # A small gallery loads within this, so its first request is not turned away.
 STARTUP_WAIT_SECONDS = 3
 
@@ -56,10 +77,15 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Gate, database=database)
     install_problem_handlers(app)
     app.add_exception_handler(Forbidden, refuse)
-    for domain in (searches, photo_endpoints, people_endpoints, flag_endpoints, imports, audit):
+    for domain in DOMAINS:
         app.include_router(domain.router, prefix="/v1", dependencies=[BEARER], responses=DOCUMENTED)
+    app.include_router(sign_in_endpoints.public_router, responses=DOCUMENTED)
     app.include_router(health.router)
-    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    app.state.single_sign_on = bool(settings.oidc_issuer)
+    if settings.oidc_issuer:
+        install_single_sign_on(app, settings, database)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
     return app
 
 

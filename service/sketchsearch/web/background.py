@@ -1,4 +1,4 @@
-"""The API's own thread: it advances imports and deletes loose files."""
+"""The API's own thread: it advances imports, reruns open searches and deletes loose files."""
 
 import logging
 import threading
@@ -6,9 +6,11 @@ import threading
 from sketchsearch.context import Context
 from sketchsearch.errors import Unavailable
 from sketchsearch.imports.processing import process_batch
+from sketchsearch.searches.watching import check_one
 
 log = logging.getLogger(__name__)
 IDLE_SECONDS = 2.0
+BATCHES_PER_OPEN_SEARCH = 10
 
 
 class Background:
@@ -27,14 +29,19 @@ class Background:
         self._thread.join()
 
     def _run(self) -> None:
+        rounds = 0
         while not self._closing:
             self._work_waiting.clear()
             try:
                 self._context.store.sweep()
-                if process_batch(self._context):
+                imported = process_batch(self._context)
+                # During an import every open search is always behind, and would halve its speed.
+                rounds = rounds + 1 if imported else 0
+                watched = rounds % BATCHES_PER_OPEN_SEARCH == 0 and check_one(self._context)
+                if imported or watched:
                     continue
             except Unavailable as error:
-                log.warning("Imports are waiting: %s", error)
+                log.warning("Background work is waiting: %s", error)
             except Exception:
                 log.exception("Background work failed and will be tried again")
             if not self._closing:

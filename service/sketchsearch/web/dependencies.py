@@ -29,6 +29,10 @@ def _holder_of(*roles: Role) -> Callable[[Request], Awaitable[Actor]]:
     return check
 
 
+def address_of(request: Request) -> str | None:
+    return request.client.host if request.client else None
+
+
 def read_upload(upload: UploadFile) -> bytes:
     if (upload.size or 0) > limits.FILE_BYTES:
         raise TooLarge(f"The file is larger than {limits.FILE_BYTES // limits.MEGABYTE} MB.")
@@ -40,4 +44,5 @@ Admin = Annotated[Actor, Depends(_holder_of(Role.ADMIN))]
 Investigator = Annotated[Actor, Depends(_holder_of(Role.INVESTIGATOR))]
 Auditor = Annotated[Actor, Depends(_holder_of(Role.AUDITOR))]
 Viewer = Annotated[Actor, Depends(_holder_of(Role.ADMIN, Role.INVESTIGATOR))]
+Anyone = Annotated[Actor, Depends(_holder_of(*Role))]
 PathId = Annotated[int, Path(ge=0, le=LARGEST_ID)]

@@ -27,7 +27,7 @@ class GalleryIndex:
     @property
     def people(self) -> int:
         if self._people is None:
-            self._people = int(np.count_nonzero(np.bincount(self._ids[:, PERSON_ID])))
+            self._people = _distinct(self._ids[:, PERSON_ID])
         return self._people
 
     def add(self, ids: NDArray[np.int64], vectors: Vectors) -> None:
@@ -49,25 +49,41 @@ class GalleryIndex:
             self._mirror.reset()
             self._mirror.add(self._index.reconstruct_n(0, self._index.ntotal))
 
-    def search(self, queries: Vectors, wanted: Sequence[int]) -> list[list[Hit]]:
-        """For each query, its wanted number of different people, each by their best photo."""
+    def search(
+        self, queries: Vectors, wanted: Sequence[int], among: Sequence[int] | None = None
+    ) -> tuple[list[list[Hit]], int]:
+        """For each query, its wanted number of different people, each by their best photo; and
+        how many people were searched. `among` limits the search to those people."""
+        allowed = None if among is None else np.isin(self._ids[:, PERSON_ID], among)
+        photos = len(self._ids) if allowed is None else int(allowed.sum())
+        people = self.people if allowed is None else _distinct(self._ids[allowed, PERSON_ID])
         results: list[list[Hit]] = [[] for _ in wanted]
-        pending = list(range(len(wanted))) if self.people else []
+        pending = list(range(len(wanted))) if people else []
         depth = 2 * max(wanted)
         while pending:
-            scores, rows = self._neighbours(queries[pending], min(depth, len(self._ids)))
+            scores, rows = self._neighbours(queries[pending], min(depth, photos), allowed)
             for query, score, row in zip(pending, scores, rows, strict=True):
                 _, firsts = np.unique(self._ids[row, PERSON_ID], return_index=True)
                 results[query] = [
                     Hit(photo_id=self._ids[row[n], PHOTO_ID], score=score[n])
                     for n in np.sort(firsts)[: wanted[query]]
                 ]
-            pending = [n for n in pending if len(results[n]) < min(wanted[n], self.people)]
+            pending = [n for n in pending if len(results[n]) < min(wanted[n], people)]
             depth *= 8
-        return results
+        return results, people
 
-    def _neighbours(self, queries: Vectors, depth: int) -> tuple[Vectors, NDArray[np.int64]]:
-        on_gpu = self._mirror is not None and depth <= GPU_MOST_NEIGHBOURS
-        index = self._mirror if self._mirror is not None and on_gpu else self._index
-        scores, rows = index.search(queries, depth)
-        return scores, rows
+    def _neighbours(
+        self, queries: Vectors, depth: int, allowed: NDArray[np.bool_] | None
+    ) -> tuple[Vectors, NDArray[np.int64]]:
+        if allowed is not None:
+            # FAISS on a GPU silently ignores a selector, so a filtered search stays on the CPU.
+            bitmap = np.packbits(allowed, bitorder="little")
+            selector = faiss.IDSelectorBitmap(bitmap)
+            return self._index.search(queries, depth, params=faiss.SearchParameters(sel=selector))
+        if self._mirror is not None and depth <= GPU_MOST_NEIGHBOURS:
+            return self._mirror.search(queries, depth)
+        return self._index.search(queries, depth)
+
+
+def _distinct(people: NDArray[np.int64]) -> int:
+    return int(np.count_nonzero(np.bincount(people)))

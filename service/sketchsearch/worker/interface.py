@@ -4,8 +4,9 @@ from typing import Protocol
 
 from pydantic import BaseModel, ConfigDict
 
-from sketchmodel.embedding import Defect, Eyes, Placement
+from sketchmodel.embedding import Defect, Eyes, Measurement, Placement
 from sketchmodel.errors import InputError
+from sketchsearch.searches.filters import Filters
 
 
 class Message(BaseModel):
@@ -44,9 +45,25 @@ class Hit(Message):
     score: float
 
 
+class Query(Message):
+    sketches: list[Upload]
+    k: int
+    filters: Filters
+
+
+class PageFaces(Message):
+    width: int
+    height: int
+    faces: list[tuple[float, float, float, float]]
+    dominant: int | None
+
+
 class Ranking(Message):
     model_id: str
+    measured: dict[str, Measurement]
+    placements: list[Placement]
     people_searched: int
+    gallery_people: int
     hits: list[Hit]
 
 
@@ -62,7 +79,9 @@ class Worker(Protocol):
 
     def encode(self, photos: list[Upload]) -> list[EncodedPhoto | Rejection]: ...
 
-    def search(self, sketches: list[Upload], k: int) -> Ranking | list[Rejection | None]:
+    def search(self, query: Query) -> Ranking | list[Rejection | None]:
         """The best photo of each of the `k` likest people, or what is wrong with each sketch."""
+
+    def faces(self, image: Upload) -> list[PageFaces] | Rejection: ...
 
     def close(self) -> None: ...

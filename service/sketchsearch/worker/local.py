@@ -3,7 +3,9 @@
 import logging
 import os
 import threading
+from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +14,11 @@ from sketchmodel.devices import choose_device
 from sketchmodel.embedding import SAME_PICTURE_SCORE, Embedding, Modality, Vectors, fuse
 from sketchmodel.errors import InputError
 from sketchmodel.pipeline import Matcher
-from sketchmodel.subjects import BATCH, Subject
+from sketchmodel.subjects import BATCH, Subject, survey
 from sketchsearch.database import Database
 from sketchsearch.errors import Unavailable
 from sketchsearch.gallery.store import ImageStore
+from sketchsearch.searches.filters import Filters, qualifying_people
 from sketchsearch.settings import Settings
 from sketchsearch.worker.batching import Batcher
 from sketchsearch.worker.follower import Follower
@@ -23,6 +26,8 @@ from sketchsearch.worker.index import GalleryIndex
 from sketchsearch.worker.interface import (
     EncodedPhoto,
     Hit,
+    PageFaces,
+    Query,
     Ranking,
     Rejection,
     Status,
@@ -34,10 +39,23 @@ FOLLOW_SECONDS = 1.0
 PEOPLE_CHECKED_FOR_COPIES = 4
 
 
+class _Lookup(NamedTuple):
+    vector: Vectors
+    k: int
+    filters: Filters
+
+
+class _Found(NamedTuple):
+    hits: list[Hit]
+    people_searched: int
+    gallery_people: int
+
+
 class LocalWorker:
     def __init__(self, settings: Settings, database: Database, store: ImageStore) -> None:
         device = choose_device(settings.device)
         self._matcher = Matcher(load_checkpoint(settings.model), device)
+        self._database = database
         self._status = Status(model_id=self._matcher.model_id, device=str(device))
         gpu = (device.index or 0) if device.type == "cuda" else None
         self._index = GalleryIndex(self._matcher.dimensions, gpu)
@@ -63,7 +81,7 @@ class LocalWorker:
         model_id = self.status().model_id
         results = self._embed(photos, "photo")
         lookups = {
-            n: self._searcher.submit((result.vector, PEOPLE_CHECKED_FOR_COPIES))
+            n: self._searcher.submit(_Lookup(result.vector, PEOPLE_CHECKED_FOR_COPIES, Filters()))
             for n, result in enumerate(results)
             if isinstance(result, Embedding)
         }
@@ -84,15 +102,30 @@ class LocalWorker:
             for n, result in enumerate(results)
         ]
 
-    def search(self, sketches: list[Upload], k: int) -> Ranking | list[Rejection | None]:
-        self.status()
-        results = self._embed(sketches, "sketch")
-        vectors = [result.vector for result in results if isinstance(result, Embedding)]
-        if len(vectors) < len(results):
+    def search(self, query: Query) -> Ranking | list[Rejection | None]:
+        model_id = self.status().model_id
+        results = self._embed(query.sketches, "sketch")
+        faces = [result for result in results if isinstance(result, Embedding)]
+        if len(faces) < len(results):
             return [
                 Rejection.of(each) if isinstance(each, InputError) else None for each in results
             ]
-        return self._searcher.submit((fuse(vectors), k), urgent=True).result()
+        lookup = _Lookup(fuse([face.vector for face in faces]), query.k, query.filters)
+        found = self._searcher.submit(lookup, urgent=True).result()
+        placements = [face.placement for face in faces]
+        return Ranking(
+            model_id=model_id,
+            measured=self._matcher.measured,
+            placements=placements,
+            **found._asdict(),
+        )
+
+    def faces(self, image: Upload) -> list[PageFaces] | Rejection:
+        try:
+            surveys = self._decoders.submit(survey, self._matcher.finder, image.content).result()
+        except InputError as error:
+            return Rejection.of(error)
+        return [PageFaces(**each._asdict()) for each in surveys]
 
     def close(self) -> None:
         self._closing.set()
@@ -111,15 +144,29 @@ class LocalWorker:
         ]
         return [job.result() for job in jobs]
 
-    def _search_batch(self, queries: list[tuple[Vectors, int]]) -> list[Ranking]:
+    def _search_batch(self, lookups: list[_Lookup]) -> list[_Found]:
+        alike = defaultdict(list)
+        for number, lookup in enumerate(lookups):
+            alike[lookup.filters.model_dump_json()].append(number)
+        found = {}
         with self._index_lock:
             self._follower.catch_up()
-            found: list[list[Hit]] = self._index.search(
-                np.stack([vector for vector, _ in queries]), [k for _, k in queries]
-            )
-            people = self._index.people
-        model_id = self._status.model_id
-        return [Ranking(model_id=model_id, people_searched=people, hits=hits) for hits in found]
+            for numbers in alike.values():
+                vectors, wanted, filters = zip(*(lookups[n] for n in numbers), strict=True)
+                lists, people = self._index.search(
+                    np.stack(vectors), wanted, self._qualifying(filters[0])
+                )
+                found |= {
+                    n: _Found(hits, people, self._index.people)
+                    for n, hits in zip(numbers, lists, strict=True)
+                }
+        return [found[number] for number in range(len(lookups))]
+
+    def _qualifying(self, filters: Filters) -> list[int] | None:
+        if not filters.applied:
+            return None
+        with self._database.read() as session:
+            return qualifying_people(session, filters)
 
     def _follow(self) -> None:
         """Searches are refused while any photo is missing from the index."""

@@ -6,21 +6,27 @@ import httpx2
 from pydantic import TypeAdapter
 
 from sketchsearch.errors import Unavailable
-from sketchsearch.worker.interface import EncodedPhoto, Message, Ranking, Rejection, Status, Upload
+from sketchsearch.worker.interface import (
+    EncodedPhoto,
+    Message,
+    PageFaces,
+    Query,
+    Ranking,
+    Rejection,
+    Status,
+    Upload,
+)
 
 Answer = TypeVar("Answer")
+UPLOADS = TypeAdapter(list[Upload], config=Message.model_config)
 ENCODED: TypeAdapter[list[EncodedPhoto | Rejection]] = TypeAdapter(
     list[EncodedPhoto | Rejection], config=Message.model_config
 )
 RANKED: TypeAdapter[Ranking | list[Rejection | None]] = TypeAdapter(
     Ranking | list[Rejection | None]
 )
+FACES: TypeAdapter[list[PageFaces] | Rejection] = TypeAdapter(list[PageFaces] | Rejection)
 STATUS = TypeAdapter(Status)
-
-
-class Call(Message):
-    uploads: list[Upload]
-    k: int = 0
 
 
 class RemoteWorker:
@@ -34,20 +40,23 @@ class RemoteWorker:
         )
 
     def status(self) -> Status:
-        return self._call("/status", Call(uploads=[]), STATUS)
+        return self._call("/status", b"", STATUS)
 
     def encode(self, photos: list[Upload]) -> list[EncodedPhoto | Rejection]:
-        return self._call("/encode", Call(uploads=photos), ENCODED)
+        return self._call("/encode", UPLOADS.dump_json(photos), ENCODED)
 
-    def search(self, sketches: list[Upload], k: int) -> Ranking | list[Rejection | None]:
-        return self._call("/search", Call(uploads=sketches, k=k), RANKED)
+    def search(self, query: Query) -> Ranking | list[Rejection | None]:
+        return self._call("/search", query.model_dump_json(), RANKED)
+
+    def faces(self, image: Upload) -> list[PageFaces] | Rejection:
+        return self._call("/faces", image.model_dump_json(), FACES)
 
     def close(self) -> None:
         self._client.close()
 
-    def _call(self, path: str, call: Call, answer: TypeAdapter[Answer]) -> Answer:
+    def _call(self, path: str, body: str | bytes, answer: TypeAdapter[Answer]) -> Answer:
         try:
-            response = self._client.post(path, content=call.model_dump_json())
+            response = self._client.post(path, content=body)
         except httpx2.TransportError as error:
             raise Unavailable("The worker cannot be reached.") from error
         if response.is_error:

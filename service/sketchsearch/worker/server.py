@@ -12,9 +12,9 @@ from sketchsearch.errors import Unauthenticated
 from sketchsearch.gallery.store import ImageStore
 from sketchsearch.settings import Settings
 from sketchsearch.web.problems import install_problem_handlers
-from sketchsearch.worker.interface import Status
+from sketchsearch.worker.interface import Query, Status, Upload
 from sketchsearch.worker.local import LocalWorker
-from sketchsearch.worker.remote import ENCODED, RANKED, Call
+from sketchsearch.worker.remote import ENCODED, FACES, RANKED, UPLOADS
 
 
 def create_worker_app(settings: Settings) -> FastAPI:
@@ -45,11 +45,14 @@ def create_worker_app(settings: Settings) -> FastAPI:
 
     @app.post("/encode")
     def encode(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
-        return Response(ENCODED.dump_json(worker.encode(Call.model_validate_json(body).uploads)))
+        return Response(ENCODED.dump_json(worker.encode(UPLOADS.validate_json(body))))
 
     @app.post("/search")
     def search(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
-        call = Call.model_validate_json(body)
-        return Response(RANKED.dump_json(worker.search(call.uploads, call.k)))
+        return Response(RANKED.dump_json(worker.search(Query.model_validate_json(body))))
+
+    @app.post("/faces")
+    def faces(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
+        return Response(FACES.dump_json(worker.faces(Upload.model_validate_json(body))))
 
     return app

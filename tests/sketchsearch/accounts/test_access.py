@@ -20,7 +20,11 @@ def routes(api):
 
 
 def allowed_users(method, path):
-    if path.startswith("/v1/searches"):
+    if path.startswith("/v1/me"):
+        return {"admin", "investigator", "auditor"}
+    if path == "/v1/faces":
+        return {"admin", "investigator"}
+    if path.startswith(("/v1/searches", "/v1/cases")):
         return {"investigator"}
     if path.startswith("/v1/audit"):
         return {"auditor"}
@@ -56,21 +60,47 @@ def test_a_revoked_key_stops_at_once_and_no_key_is_stored(api, context):
     assert api.admin("GET", "/v1/people").status_code == 401
 
 
-def test_an_investigator_sees_only_own_searches_and_their_people(api):
+def test_nothing_of_a_case_reaches_a_non_member(api):
     api.fill(2)
     search = api.search(sketch(1), k=1).json()
-    [candidate] = search["candidates"]
-    own = [
-        f"/v1/searches/{search['id']}",
-        search["sketches"][0]["url"],
-        candidate["photo_url"],
-        candidate["thumbnail_url"],
-        "/v1/people/demo-001",
+    of_a_case = [
+        (method, re.sub(r"\{\w+\}", "1", path.replace("{search_id}", search["id"])))
+        for method, path in routes(api)
+        if "{search_id}" in path or "{case_id}" in path
     ]
-    assert {api.call("investigator", "GET", url).status_code for url in own} == {200}
-    assert {api.call("colleague", "GET", url).status_code for url in own} == {403}
+    views = ("", "/image", "/preview", "/thumbnail")
+    readable = [
+        *(f"/v1/photos/1{view}" for view in views),
+        "/v1/people/demo-001",
+        "/v1/searches?case_id=1",
+    ]
+    bodies = {"mark": {"verdict": "lead"}, "open": {"open_until": None}}
+    assert len(of_a_case) > 14
+    for method, url in [*of_a_case, *(("GET", url) for url in readable)]:
+        body = bodies.get(url.split("/")[-1], {})
+        assert api.call("colleague", method, url, json=body).status_code == 403, (method, url)
+        assert api.call("investigator", method, url, json=body).status_code != 403, (method, url)
+    assert api.search(sketch(1), user="colleague").status_code == 403
+    assert [
+        api.call("colleague", "GET", each).json()["items"] for each in ("/v1/searches", "/v1/cases")
+    ] == [[], []]
     assert api.call("investigator", "GET", "/v1/photos/2/image").status_code == 403
-    assert api.call("colleague", "GET", "/v1/searches").json()["items"] == []
+
+
+def test_every_answer_forbids_caching_and_foreign_content(api):
+    for path, media_type in [
+        ("/", "text/html"),
+        ("/nowhere", "application/problem+json"),
+        ("/v1/people", "application/problem+json"),
+    ]:
+        headers = api.http.get(path).headers
+        assert (headers["Content-Type"].split(";")[0], headers["Cache-Control"]) == (
+            media_type,
+            "no-store",
+        )
+        assert headers["Content-Security-Policy"].startswith(
+            "default-src 'none'; script-src 'self';"
+        )
 
 
 def test_the_trail_says_who_did_what(api):

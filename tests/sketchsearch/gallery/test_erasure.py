@@ -124,8 +124,8 @@ def test_an_erasure_during_a_search_still_gives_a_full_list_without_the_person(
     api.fill(4)
     search = context.worker.search
 
-    def search_then_erase(sketches, k):
-        ranking = search(sketches, k)
+    def search_then_erase(query):
+        ranking = search(query)
         api.admin("DELETE", "/v1/people/demo-001")
         return ranking
 

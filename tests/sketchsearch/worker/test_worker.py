@@ -55,7 +55,11 @@ def test_the_worker_as_its_own_process(settings, keys, start_server):
         "no-face",
         "not-an-image",
     ]
-    for path in ("/status", "/encode", "/search"):
+    assert api.search(sketch(2), sex="male", eyes="73,119,127,119").json()["filters"] == {
+        "sex": "male"
+    }
+    assert api.admin("POST", "/v1/faces", files={"image": photo(1)}).json()[0]["dominant"] == 0
+    for path in ("/status", "/encode", "/search", "/faces"):
         assert worker.http.post(path, headers={"Authorization": "Bearer wrong"}).status_code == 401
 
     worker.kill()

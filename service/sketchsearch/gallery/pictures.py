@@ -1,4 +1,4 @@
-"""Thumbnails are drawn on request, so there is no second copy of a face to store or erase."""
+"""JPEGs for browsers, drawn on request so that there is no second copy to store or erase."""
 
 import io
 
@@ -13,12 +13,21 @@ FRAME = Frame(width=192, height=240, eye_distance=48, centre_y=138)
 
 
 def thumbnail(content: bytes, placement: Placement) -> bytes:
-    """The head, upright, as a JPEG."""
+    """The head, upright."""
     axis = complex(placement.axis_x, placement.axis_y)
     needed_side = min(WORKING_SIDE, round(FRAME.eye_distance / abs(axis)) + 1)
     page = decode_page(content, int(placement.page), "RGB", needed_side)
     side = max(page.size)
     pose = Pose(side * complex(placement.centre_x, placement.centre_y), side * axis)
+    return _jpeg(Image.fromarray(FRAME.crop(np.asarray(page), pose)))
+
+
+def preview(content: bytes, page: float) -> bytes:
+    """The whole page, unedited."""
+    return _jpeg(decode_page(content, int(page), "RGB", WORKING_SIDE))
+
+
+def _jpeg(image: Image.Image) -> bytes:
     output = io.BytesIO()
-    Image.fromarray(FRAME.crop(np.asarray(page), pose)).save(output, "JPEG", quality=88)
+    image.save(output, "JPEG", quality=90, comment=b"")
     return output.getvalue()

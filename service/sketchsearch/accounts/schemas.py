@@ -1,0 +1,75 @@
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
+
+from sketchsearch.accounts import models
+from sketchsearch.accounts.roles import Role
+from sketchsearch.schemas import Line, Schema
+
+Password = Annotated[str, Field(max_length=1000, json_schema_extra={"format": "password"})]
+Roles = Annotated[list[Role], Field(min_length=1)]
+
+
+class Credentials(Schema):
+    name: Line = Field(examples=["investigator"])
+    password: Password
+
+
+class PasswordChange(Schema):
+    current: Password
+    new: Password
+
+
+class Identity(Schema):
+    name: str
+    roles: list[Role]
+    csrf_token: str | None = Field(description="With a cookie, send this as X-CSRF-Token.")
+    idle_seconds: int
+
+
+class SignInOptions(Schema):
+    single_sign_on: bool
+    signed_in: bool = Field(description="Whether the browser sent a session cookie, valid or not.")
+
+
+class NewUser(Schema):
+    name: Line = Field(examples=["investigator"])
+    roles: Roles
+    password: Password | None = None
+    oidc_subject: Line | None = Field(None, description="The `sub` that single sign-on gives.")
+
+
+class UserChanges(Schema):
+    """Only the fields that are sent change. A null password or subject removes that way in."""
+
+    roles: Roles | None = None
+    disabled: bool | None = None
+    password: Password | None = None
+    oidc_subject: Line | None = None
+    unlock: bool = False
+
+
+class Key(Schema):
+    id: int
+    ending: str
+    created_at: datetime
+
+
+class NewKey(Schema):
+    key: str = Field(description="Shown only this once.")
+
+
+class User(Schema):
+    name: str
+    roles: list[Role]
+    disabled: bool
+    locked: bool
+    has_password: bool
+    oidc_subject: str | None
+    keys: list[Key]
+
+    @classmethod
+    def of(cls, user: models.User) -> "User":
+        fields = {name: getattr(user, name) for name in cls.model_fields if name != "has_password"}
+        return cls(**fields, has_password=user.password_hash is not None)

@@ -1,0 +1,82 @@
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+
+from sketchsearch.audit import service
+from sketchsearch.audit.models import AuditEvent
+from sketchsearch.audit.schemas import Event, Filter, Period, Usage, UserUsage
+from sketchsearch.database import Database
+from sketchsearch.gallery.models import Person
+from sketchsearch.limits import PAGE_ITEMS
+from sketchsearch.schemas import Page, Paging, paginate
+
+CASE = AuditEvent.details["case"].as_string()
+
+
+def page_of_events(
+    session: Session, wanted: Filter, paging: Paging, newest_first: bool = False
+) -> Page[Event]:
+    equalities: list[tuple[Any, str | None]] = [
+        (AuditEvent.person_digest, wanted.person and service.digest(wanted.person)),
+        (AuditEvent.user, wanted.user),
+        (AuditEvent.action, wanted.action),
+        (AuditEvent.outcome, wanted.outcome),
+        (CASE, wanted.case),
+    ]
+    query = select(AuditEvent).where(
+        AuditEvent.at.between(*wanted.bounds),
+        *(column == value for column, value in equalities if value),
+    )
+    page = paginate(
+        session, query, AuditEvent.id, paging, Event.model_validate, descending=newest_first
+    )
+    digests = {event.person_digest for event in page.items}
+    names = dict(
+        session.execute(
+            select(Person.digest, Person.agency_id).where(Person.digest.in_(digests))
+        ).all()
+    )
+    for event in page.items:
+        event.person = names.get(event.person_digest or "")
+    return page
+
+
+def all_events(database: Database, wanted: Filter) -> Iterator[Event]:
+    after: int | None = 0
+    while after is not None:
+        with database.read() as session:
+            page = page_of_events(session, wanted, Paging(after=after, limit=PAGE_ITEMS))
+        yield from page.items
+        after = page.next
+
+
+def usage(session: Session, period: Period) -> Usage:
+    within = AuditEvent.at.between(*period.bounds)
+
+    def done(pattern: str) -> ColumnElement[bool]:
+        return AuditEvent.action.like(pattern) & (AuditEvent.outcome == "done")
+
+    searching = (
+        func.count().filter(done("search")),
+        func.count(CASE.distinct()).filter(done("search")),
+    )
+    others = (
+        func.count().filter(each)
+        for each in (done("show-name"), done("export-%"), AuditEvent.outcome == "refused")
+    )
+    by_user = select(AuditEvent.user, *searching, *others).where(
+        within, AuditEvent.user.is_not(None)
+    )
+    rows = session.execute(by_user.group_by(AuditEvent.user).order_by(AuditEvent.user))
+    users = [UserUsage(**dict(zip(UserUsage.model_fields, row, strict=True))) for row in rows]
+    actions: dict[str, dict[Any, int]] = defaultdict(dict)
+    kinds = AuditEvent.action, AuditEvent.outcome
+    for action, outcome, count in session.execute(
+        select(*kinds, func.count()).where(within).group_by(*kinds).order_by(*kinds)
+    ):
+        actions[action][outcome] = count
+    searches, cases = session.execute(select(*searching).where(within)).one()
+    return Usage(searches=searches, cases=cases, users=users, actions=actions)

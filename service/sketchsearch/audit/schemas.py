@@ -1,0 +1,62 @@
+from datetime import UTC, date, datetime, time
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from sketchsearch.schemas import AgencyId, Line, Paging, Schema
+
+Outcome = Literal["done", "refused", "failed"]
+
+
+class Period(BaseModel):
+    since: date = Field(date.min, description="The first day, in UTC.")
+    until: date = Field(date.max, description="The last day, in UTC.")
+
+    @property
+    def bounds(self) -> tuple[datetime, datetime]:
+        # Kept a day inside what any database's time zone can represent.
+        first, last = (
+            min(max(day, date(1, 1, 2)), date(9999, 12, 30)) for day in (self.since, self.until)
+        )
+        return datetime.combine(first, time.min, UTC), datetime.combine(last, time.max, UTC)
+
+
+class Filter(Period):
+    person: AgencyId | None = Field(None, description="Finds erased people's entries too.")
+    user: Line | None = None
+    action: Line | None = None
+    outcome: Outcome | None = None
+    case: Line | None = None
+
+
+class PagedFilter(Filter, Paging):
+    newest_first: bool = False
+
+
+class Event(Schema):
+    id: int
+    at: datetime
+    user: str | None = Field(examples=["investigator"])
+    address: str | None = Field(examples=["127.0.0.1"])
+    action: str = Field(examples=["search"])
+    outcome: Outcome
+    person: str | None = Field(None, description="The agency's id, until the person is erased.")
+    person_digest: str | None = Field(description="SHA-256 of the agency's id.")
+    details: dict[str, Any] = Field(examples=[{"case": "2027-0142"}])
+    hash: str
+
+
+class UserUsage(Schema):
+    user: str
+    searches: int
+    cases: int
+    names_shown: int
+    exports: int
+    refusals: int
+
+
+class Usage(Schema):
+    searches: int
+    cases: int
+    users: list[UserUsage]
+    actions: dict[str, dict[Outcome, int]] = Field(examples=[{"search": {"done": 12, "failed": 1}}])

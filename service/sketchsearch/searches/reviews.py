@@ -1,0 +1,64 @@
+"""Blind review: nobody sees another's marks until their own are submitted and so fixed."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sketchsearch.accounts.roles import Actor
+from sketchsearch.cases.service import require_open
+from sketchsearch.database import now
+from sketchsearch.errors import Conflict
+from sketchsearch.searches import schemas
+from sketchsearch.searches.models import Mark, Review, Search
+from sketchsearch.searches.service import get_candidate, record_use
+
+
+def set_mark(
+    session: Session, actor: Actor, search: Search, rank: int, mark: schemas.NewMark | None
+) -> None:
+    _require_unsubmitted(session, actor, search)
+    get_candidate(search, rank)
+    if mark:
+        session.merge(Mark(search_number=search.number, user=actor.name, rank=rank, **dict(mark)))
+    elif existing := session.get(Mark, (search.number, actor.name, rank)):
+        session.delete(existing)
+    # Rank and verdict stay out of the trail, which a reviewer who is also an auditor could read.
+    record_use(session, actor, "mark", search)
+
+
+def submit(session: Session, actor: Actor, search: Search) -> None:
+    _require_unsubmitted(session, actor, search)
+    session.add(Review(search_number=search.number, user=actor.name, submitted_at=now()))
+    record_use(session, actor, "submit-review", search)
+
+
+def reviews_seen_by(session: Session, actor: Actor, search: Search) -> schemas.Reviews:
+    marks = session.scalars(
+        select(Mark).filter_by(search_number=search.number).order_by(Mark.rank)
+    ).all()
+    submitted = select(Review.user, Review.submitted_at).filter_by(search_number=search.number)
+    times = dict(session.execute(submitted.order_by(Review.submitted_at)).all())
+    unblinded = actor.name in times
+
+    def review(user: str) -> schemas.Review:
+        own = [schemas.Mark.model_validate(mark) for mark in marks if mark.user == user]
+        return schemas.Review(
+            user=user,
+            submitted_at=times.get(user),
+            marks=own if unblinded or user == actor.name else None,
+        )
+
+    leads = [
+        {mark.rank for mark in marks if (mark.user, mark.verdict) == (user, "lead")}
+        for user in times
+    ]
+    return schemas.Reviews(
+        own=review(actor.name or ""),
+        others=[review(user) for user in times if user != actor.name],
+        disagreements=sorted(set.union(*leads) - set.intersection(*leads)) if unblinded else [],
+    )
+
+
+def _require_unsubmitted(session: Session, actor: Actor, search: Search) -> None:
+    require_open(search.case)
+    if session.get(Review, (search.number, actor.name)):
+        raise Conflict("You have submitted your review of this search, and it cannot change.")

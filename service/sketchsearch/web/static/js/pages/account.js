@@ -1,0 +1,42 @@
+import { api, get, session } from "../api.js";
+import { card, facts, h, heading, toast, words } from "../dom.js";
+import { field, form, submit } from "../forms.js";
+
+const password = (label, name, autocomplete) => field(label, name, { type: "password", required: true, autocomplete });
+
+export async function signInPage(singleSignOnFailed) {
+  const options = await get("/auth/options");
+  const signIn = async (credentials) => {
+    session.identity = await api("POST", "/auth/sign-in", credentials);
+    dispatchEvent(new Event("signed-in"));
+  };
+  return h(
+    ".card.narrow.stack",
+    heading("Sign in", "sketchsearch"),
+    singleSignOnFailed && h("p.error", "Single sign-on failed, or no user is linked to that account."),
+    options.single_sign_on && h("a.button", { href: "auth/oidc/start" }, "Use single sign-on"),
+    form(
+      signIn,
+      field("Name", "name", { required: true, autofocus: true, autocomplete: "username", autocapitalize: "none" }),
+      password("Password", "password", "current-password"),
+      submit("Sign in"),
+    ),
+    h("p.quiet", "Every sign-in, search and view is recorded."),
+  );
+}
+
+export function accountPage() {
+  const change = async (values) => {
+    if (values.new !== values.again) throw new Error("The two new passwords differ.");
+    await api("PUT", "/v1/me/password", { current: values.current, new: values.new });
+    toast("Your password is changed. Sign in with the new one.");
+    dispatchEvent(new Event("signed-out"));
+  };
+  const fields = [
+    password("Current password", "current", "current-password"),
+    password("New password, of 12 characters or more", "new", "new-password"),
+    password("New password again", "again", "new-password"),
+  ];
+  const { name, roles } = session.identity;
+  return h(".narrow.stack", heading(name, "Account"), card(null, facts({ Roles: roles.map(words).join(", ") }), form(change, fields, submit("Change password"))));
+}

@@ -1,0 +1,46 @@
+import { api } from "../api.js";
+import { badge, card, h, heading, words } from "../dom.js";
+import { ask, button, checkbox, dialog, field, form, refresh, submit } from "../forms.js";
+import { pagedTable } from "../parts/paged.js";
+
+const ROLES = ["investigator", "admin", "auditor"];
+const rolesIn = (values) => ROLES.filter((role) => values[role]);
+const pathOf = (user) => `/v1/users/${encodeURIComponent(user.name)}`;
+
+const accessFields = (user) => [
+  h("div", ROLES.map((role) => checkbox(words(role), role, user?.roles.includes(role)))),
+  field(user ? "New password, or empty to keep it" : "Password, of 12 characters or more", "password", { type: "password", autocomplete: "new-password" }),
+  field("Single sign-on subject, if any", "oidc_subject", { value: user?.oidc_subject }),
+];
+
+export async function usersPage() {
+  const add = ({ name, password, oidc_subject, ...values }) => api("POST", "/v1/users", { name, password, oidc_subject, roles: rolesIn(values) }).then(refresh);
+  const users = await pagedTable("/v1/users", {}, ["Name", "Roles", "API keys", ""], cells, "No users.");
+  return [heading("Users"), h(".columns", card(null, users), card("Add a user", form(add, field("Name", "name", { required: true }), accessFields(), submit("Add user"))))];
+}
+
+function cells(user) {
+  const change = (changes) => api("PATCH", pathOf(user), changes).then(refresh);
+  // A password or subject that is sent signs the user out, so only real changes are.
+  const save = (values) =>
+    change({
+      roles: rolesIn(values),
+      disabled: Boolean(values.disabled),
+      ...(values.password && { password: values.password }),
+      ...(values.oidc_subject !== user.oidc_subject && { oidc_subject: values.oidc_subject }),
+    });
+  const edit = () => ask(`Edit ${user.name}`, "Save", save, accessFields(user), checkbox("Disabled", "disabled", user.disabled));
+  const revoke = (key) => ask(`Revoke the key that ends in ${key.ending}?`, "Revoke", () => api("DELETE", `${pathOf(user)}/keys/${key.id}`).then(refresh));
+  return [
+    h(".row", user.name, user.disabled && badge("Disabled"), user.locked && badge("Locked", "caution")),
+    user.roles.map(words).join(", "),
+    h(".row", user.keys.map((key) => button(`Revoke …${key.ending}`, () => revoke(key))), button("New key", () => createKey(user))),
+    h(".row", button("Edit", edit), user.locked && button("Unlock", () => change({ unlock: true }))),
+  ];
+}
+
+async function createKey(user) {
+  const { key } = await api("POST", `${pathOf(user)}/keys`);
+  const shown = dialog("New key", h(".stack", h("h2", `New key for ${user.name}`), h("code", key), h("p.quiet", "Copy it now. It cannot be shown again."), button("Done", () => shown.close())));
+  refresh();
+}

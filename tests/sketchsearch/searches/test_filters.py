@@ -1,0 +1,58 @@
+import numpy as np
+
+from sketchsearch.searches.standing import standings
+from tests.pictures import person, photo, sketch, zipped
+
+RECORDS = """person,photo,sex,dob,height,collection,tags
+unknown,1.jpg,,,,,
+turns-30,2.jpg,F,1990-06-15,160,Nörth,"scar, glasses"
+still-29,3.jpg,M,1990-06-16,180,south,tattoo
+"""
+
+
+def test_each_filter_uses_the_record_and_keeps_the_unknown(api):
+    api.run_import(zipped({"m.csv": RECORDS, **{f"{n}.jpg": photo(n) for n in (1, 2, 3)}}))
+    for filters, kept in [
+        ({"sex": "female"}, "turns-30"),
+        ({"age_min": 30, "offence_date": "2020-06-15"}, "turns-30"),
+        ({"age_max": 29, "offence_date": "2020-06-15"}, "still-29"),
+        ({"height_min_cm": 180}, "still-29"),
+        ({"height_max_cm": 160}, "turns-30"),
+        ({"collection": "NÖRTH"}, "turns-30"),
+        ({"tags": ["Tattoo", "beard"]}, "still-29"),
+    ]:
+        result = api.search(sketch(1), **filters).json()
+        assert {each["person"] for each in result["candidates"]} == {"unknown", kept}, filters
+        assert (result["filters"], result["people_searched"], result["gallery_people"]) == (
+            filters,
+            2,
+            3,
+        )
+    api.admin("PATCH", "/v1/people/unknown", json={"sex": "male"})
+    assert api.search(sketch(1), sex="other").json()["candidates"] == []
+    assert "date of the offence" in api.search(sketch(1), age_min=20).json()["detail"]
+
+
+def test_fifty_come_back_whenever_fifty_qualify(api):
+    rows = [f"{person(n)},{n}.jpg,{'FM'[n % 2]}" for n in range(1, 101)]
+    api.run_import(
+        zipped(
+            {
+                "m.csv": "\n".join(["person,photo,sex", *rows]),
+                **{f"{n}.jpg": photo(n) for n in range(1, 101)},
+            }
+        )
+    )
+    candidates = api.search(sketch(1), sex="female").json()["candidates"]
+    assert {each["person"] for each in candidates} == {person(n) for n in range(2, 101, 2)}
+    assert (
+        api.search(sketch(1), k=1).json()["candidates"][0]["standing"]
+        == api.search(sketch(1)).json()["candidates"][0]["standing"]
+    )
+
+
+def test_the_best_of_many_strangers_seldom_stands_out():
+    scores = np.sort(np.random.default_rng(0).normal(0, 0.1, (300, 5000)))[:, :-51:-1]
+    assert sum(standings(each.tolist())[0] != "in-line" for each in scores) < 10
+    assert standings([0.7, *scores[0].tolist()])[:2] == ["far-above", "in-line"]
+    assert standings([0.9, 0.1]) == ["too-few", "too-few"]
