@@ -109,6 +109,7 @@ def upgrade() -> None:
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("dry_run", sa.Boolean(), nullable=False),
         sa.Column("total", INTEGER, nullable=False),
+        sa.Column("ignored_columns", sa.JSON(), nullable=False),
         sa.Column("received", INTEGER, nullable=False),
         sa.Column("cancelled", sa.Boolean(), nullable=False),
         sa.Column("first_event", INTEGER, nullable=False),
@@ -221,6 +222,7 @@ def upgrade() -> None:
         sa.Column("photo_id", INTEGER, nullable=True),
         sa.Column("person", sa.Text(), nullable=True),
         sa.Column("shown_name", sa.Text(), nullable=True),
+        sa.Column("shown_to", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["photo_id"], ["photos.id"], name=op.f("fk_candidates_photo_id"), ondelete="SET NULL"
         ),

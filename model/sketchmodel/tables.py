@@ -27,11 +27,13 @@ def read_table(
     file: IO[bytes], name: str, required: Sequence[str], aliases: Mapping[str, str] | None = None
 ) -> Iterator[tuple[int, Cells]]:
     """Each row's line number and its filled cells by column. Cells past the header's width
-    appear under SURPLUS, since they mean that the row's cells have shifted."""
+    appear under SURPLUS, since they mean that the row's cells have shifted. An alias stands for
+    its column where the header lacks the column's own name."""
     aliases = aliases or {}
 
     def columns(cells: Sequence[str]) -> list[str]:
-        return [aliases.get(each, each) for each in map(column_name, cells)]
+        names = [column_name(cell) for cell in cells]
+        return [each if aliases.get(each, each) in names else aliases[each] for each in names]
 
     try:
         for records in _workbook(file) if zipfile.is_zipfile(file) else _delimited(file):
@@ -43,7 +45,7 @@ def read_table(
                         for line, cells in records
                         if columns(cells[:1]) != header[:1] or columns(cells) != header
                     )
-                    yield from _by_column(rows, header)
+                    yield from _by_column(name, rows, header)
                     return
     except UnicodeDecodeError:
         raise BadList(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8' or as XLSX.") from None
@@ -58,9 +60,11 @@ def _refuse_repeats(name: str, header: list[str], known: set[str]) -> None:
 
 
 def _by_column(
-    records: Iterable[tuple[int, list[str]]], header: list[str]
+    name: str, records: Iterable[tuple[int, list[str]]], header: list[str]
 ) -> Iterator[tuple[int, Cells]]:
     for line, cells in records:
+        if any(_holds_rows(cell, len(header)) for cell in cells if "\n" in cell):
+            raise BadList(f"{name} has a quote that is not closed, in or above line {line}.")
         columns = chain(header, [SURPLUS] * len(cells))
         if filled := {
             column: cell.strip()
@@ -70,16 +74,22 @@ def _by_column(
             yield line, filled
 
 
+def _holds_rows(cell: str, width: int) -> bool:
+    """An unclosed quote swallows the rows after it, which would vanish from every report."""
+    later_lines = cell.splitlines()[1:]
+    return any(line.count(mark) >= width - 1 for line in later_lines for mark in SEPARATORS)
+
+
 def _delimited(file: IO[bytes]) -> Iterator[Iterator[tuple[int, list[str]]]]:
     """The file as read with each separator. The right one is the one that reveals the header."""
     text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
     for separator in SEPARATORS:
         text.seek(0)
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
-        yield _checked(reader)
+        yield _numbered(reader)
 
 
-def _checked(reader: Any) -> Iterator[tuple[int, list[str]]]:
+def _numbered(reader: Any) -> Iterator[tuple[int, list[str]]]:
     for cells in reader:
         yield reader.line_num, cells
 

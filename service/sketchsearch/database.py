@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar
@@ -71,6 +71,11 @@ class Database:
         url = URL.create("sqlite", database=str(settings.data_dir / "sketchsearch.db"))
         if settings.database_url:
             url = make_url(settings.database_url.get_secret_value())
+        else:
+            # SQLite would make the file readable by everyone. Opening an existing one here
+            # would drop this process's locks on it.
+            with suppress(FileExistsError):
+                Path(str(url.database)).touch(mode=0o600, exist_ok=False)
         self._sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(
             url, hide_parameters=True, pool_pre_ping=not self._sqlite, pool_size=10, max_overflow=40

@@ -31,6 +31,7 @@ def test_csv_as_people_save_it(text):
     ("content", "cause"),
     [
         ("person,photo\nRené,a.jpg".encode("cp1252"), "UTF-8"),
+        (b'person,photo,name\n1,a.jpg,"Ann\n2,b.jpg,Bo\n', "quote that is not closed"),
         (b"who,what\n1,a.jpg", "no header row"),
         (b"person,photo,Person\n1,a.jpg,2", "more than one column"),
     ],

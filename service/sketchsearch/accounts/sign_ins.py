@@ -29,7 +29,7 @@ def with_password(
     """Returns who signed in, and their cookie."""
     with database.read() as session:
         known = find_user(session, name)
-    checked_hash = known and known.password_hash
+    checked_hash = known.password_hash if known else None
     right = passwords.matches(checked_hash, password)
     # The lock is judged here, one writer at a time, so parallel guesses cannot outrun it.
     with database.write() as session:
@@ -51,7 +51,7 @@ def with_password(
         # An unknown name is not recorded: it is often a password typed in the wrong box.
         audit.record(
             session,
-            Actor(user and user.name, address=address),
+            Actor(user.name if user else None, address=address),
             "sign-in",
             outcome="refused",
             cause=cause,
@@ -71,7 +71,7 @@ def with_single_sign_on(
             return _start(session, user, address, "oidc")
         audit.record(
             session,
-            Actor(user and user.name, address=address),
+            Actor(user.name if user else None, address=address),
             "sign-in",
             outcome="refused",
             subject=subject,

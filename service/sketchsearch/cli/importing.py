@@ -85,6 +85,8 @@ def describe(client: Client, job: Import) -> str:
         lines.append(
             f"Every row is in the report: /v1/imports/{job.id}/report.csv, or --report FILE."
         )
+    if job.ignored_columns:
+        lines.append(f"Columns that were not used: {', '.join(job.ignored_columns)}.")
     return "\n".join(lines)
 
 

@@ -20,12 +20,13 @@ from sketchsearch.gallery.schemas import (
 )
 from sketchsearch.schemas import AgencyId, describe_faults
 from sketchsearch.web.dependencies import Admin, Parts, PathId, Viewer, read_upload
+from sketchsearch.web.forms import MultipartForm
 from sketchsearch.web.responses import PICTURE, jpeg, original
 
 router = APIRouter(prefix="/photos", tags=["gallery"])
 
 
-class PhotoForm(Details):
+class PhotoForm(Details, MultipartForm):
     photo: UploadFile
     person: AgencyId = Field(description="The agency's own id.", examples=["demo-007"])
     taken_on: PastDate | None = None

@@ -10,7 +10,7 @@ from sketchsearch.audit import service as audit
 from sketchsearch.errors import Invalid
 from sketchsearch.gallery.schemas import EyeMarks
 from sketchsearch.imports import jobs, models, processing
-from sketchsearch.imports.schemas import MOST_ROWS, Import, IncomingRow, Plan, Row, RowStatus
+from sketchsearch.imports.schemas import Import, IncomingRow, Plan, Row, RowStatus
 from sketchsearch.schemas import Line, Page, Paging, describe_faults, paginate
 from sketchsearch.sources.entries import DateOrder, Layout, Options
 from sketchsearch.sources.source import Source
@@ -66,7 +66,7 @@ def add_rows(
     actor: Admin,
     job_id: PathId,
     first: Annotated[
-        int, Form(ge=1, le=MOST_ROWS, description="The number of the batch's first row.")
+        int, Form(ge=1, le=limits.IMPORT_ROWS, description="The number of the batch's first row.")
     ],
     rows: Annotated[
         str,

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import delete, func, select, update
@@ -26,7 +27,12 @@ AGENCY_ID = TypeAdapter(AgencyId)
 
 def open_import(context: Context, actor: Actor, plan: Plan) -> schemas.Import:
     """Returns the unfinished import of the same source if there is one, and otherwise a new one."""
-    same = select(Import).filter_by(**plan.model_dump()).order_by(Import.id.desc()).limit(1)
+    same = (
+        select(Import)
+        .filter_by(**plan.model_dump(exclude={"ignored_columns"}))
+        .order_by(Import.id.desc())
+        .limit(1)
+    )
     with context.database.write() as session:
         job = session.scalar(same)
         if job is None or progress(session, job).state not in ("receiving", "running"):
@@ -107,28 +113,25 @@ def get_import(session: Session, job_id: int) -> Import:
 
 
 def progress(session: Session, job: Import) -> schemas.Import:
-    tally = select(ImportRow.status, func.count(), func.count(ImportRow.message)).filter_by(
-        import_id=job.id
+    waiting = select(func.count()).where(
+        ImportRow.status == RowStatus.WAITING, ImportRow.import_id == job.id
     )
-    tallies = session.execute(tally.group_by(ImportRow.status)).all()
-    counts = {RowStatus(status): rows for status, rows, _ in tallies}
-    done = job.received - counts.get(RowStatus.WAITING, 0)
+    done = job.received - (session.scalar(waiting) or 0)
+    state: schemas.State = "receiving" if job.received < job.total else "running"
+    tallies: Sequence[Any] = ()
+    # Counting every row at each poll would make a long import quadratic.
+    if job.cancelled or done == job.total:
+        state = "cancelled" if job.cancelled else "finished"
+        tally = select(ImportRow.status, func.count(), func.count(ImportRow.message))
+        tallies = session.execute(
+            tally.filter_by(import_id=job.id).group_by(ImportRow.status)
+        ).all()
+    copied = ("id", "user", "created_at", "dry_run", "total", "received", "ignored_columns")
     return schemas.Import(
-        id=job.id,
-        user=job.user,
-        created_at=job.created_at,
-        dry_run=job.dry_run,
-        state="cancelled"
-        if job.cancelled
-        else "receiving"
-        if job.received < job.total
-        else "running"
-        if done < job.total
-        else "finished",
-        total=job.total,
-        received=job.received,
+        **{name: getattr(job, name) for name in copied},
+        state=state,
         done=done,
-        counts=counts,
+        counts={status: rows for status, rows, _ in tallies},
         noted=sum(messages for status, _, messages in tallies if status in ACCEPTED),
     )
 

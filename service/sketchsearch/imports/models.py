@@ -17,6 +17,7 @@ class Import(Base):
     fingerprint: Mapped[str] = mapped_column(index=True)
     dry_run: Mapped[bool]
     total: Mapped[int]
+    ignored_columns: Mapped[list[str]] = mapped_column(JSON)
     received: Mapped[int] = mapped_column(default=0)
     cancelled: Mapped[bool] = mapped_column(default=False)
     # Erasures after this audit entry also apply to the rows that are yet to arrive.

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 from sketchsearch import limits
 from sketchsearch.schemas import Schema
 
-MOST_ROWS = 20 * limits.ARCHIVE_ENTRIES
+State = Literal["receiving", "running", "finished", "cancelled"]
 
 
 def _printable(text: object) -> object:
@@ -40,8 +40,9 @@ class Plan(Schema):
     fingerprint: str = Field(
         pattern="^[0-9a-f]{64}$", description="SHA-256 of anything that identifies the source."
     )
-    total: int = Field(ge=1, le=MOST_ROWS, description="How many rows will be sent.")
+    total: int = Field(ge=1, le=limits.IMPORT_ROWS, description="How many rows will be sent.")
     dry_run: bool = False
+    ignored_columns: list[Label] = Field([], max_length=100)
 
 
 class IncomingRow(Schema):
@@ -61,12 +62,15 @@ class Import(Schema):
     user: str
     created_at: datetime
     dry_run: bool
-    state: Literal["receiving", "running", "finished", "cancelled"]
+    state: State
+    ignored_columns: list[str] = Field(
+        description="Manifest columns that mean nothing here.", examples=[[]]
+    )
     total: int = Field(examples=[6000])
     received: int = Field(examples=[6000])
-    done: int = Field(examples=[4200])
+    done: int = Field(examples=[6000])
     counts: dict[RowStatus, int] = Field(
-        examples=[{"enrolled": 4190, "failed": 10, "waiting": 1800}]
+        description="Empty until the import ends.", examples=[{"enrolled": 5990, "failed": 10}]
     )
     noted: int = Field(description="Accepted rows that carry a flag or a remark.", examples=[3])
 

@@ -25,7 +25,7 @@ class Document(FPDF):
         self.set_auto_page_break(True, 18)
         self.set_draw_color(200)
         # The page count's placeholder would also be replaced inside users' text.
-        self.alias_nb_pages(None)
+        self.alias_nb_pages("")
         self.add_page()
 
     def header(self) -> None:

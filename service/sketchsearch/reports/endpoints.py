@@ -46,7 +46,12 @@ def read_report(parts: Parts, actor: Investigator, search_id: uuid.UUID) -> Resp
             for each in stored.candidates
             if each.photo
         },
-        shown_names={each.rank: each.shown_name for each in stored.candidates if each.shown_name},
+        # Whose name a colleague asked for would hint at their marks.
+        shown_names={
+            each.rank: each.shown_name
+            for each in stored.candidates
+            if each.shown_name and (reviews.own.submitted_at or actor.name in each.shown_to)
+        },
     )
     return Response(
         pdf.render(contents),

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from typing import cast
 
 from sketchsearch.database import now
 from sketchsearch.reports import wording
@@ -95,7 +96,7 @@ def _candidates(document: Document, contents: Contents) -> None:
             document.printable(_caption(each, contents.shown_names.get(each.rank))) for each in row
         ]
         caption_mm = max(
-            document.multi_cell(width - 2, 3.4, each, dry_run=True, output="HEIGHT")
+            cast(float, document.multi_cell(width - 2, 3.4, each, dry_run=True, output="HEIGHT"))
             for each in captions
         )
         if document.will_page_break(PHOTO_MM[1] + caption_mm + 2):

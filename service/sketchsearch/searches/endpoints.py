@@ -19,6 +19,7 @@ from sketchsearch.searches import models, service, watching
 from sketchsearch.searches.filters import Filters
 from sketchsearch.searches.schemas import FoundPage, OpenUntil, Search, SearchSummary
 from sketchsearch.web.dependencies import Investigator, Parts, Viewer, read_upload
+from sketchsearch.web.forms import MultipartForm
 from sketchsearch.web.responses import PICTURE, jpeg, original
 from sketchsearch.worker.interface import Rejection, Upload
 
@@ -26,7 +27,7 @@ router = APIRouter(tags=["searches"])
 EYES = TypeAdapter(Eyes)
 
 
-class SearchForm(Filters):
+class SearchForm(Filters, MultipartForm):
     sketch: list[UploadFile] = Field(
         max_length=limits.SKETCHES_PER_SEARCH, description="One or more sketches of one person."
     )

@@ -56,13 +56,14 @@ class Candidate(Base):
     rank: Mapped[int] = mapped_column(primary_key=True)
     score: Mapped[float]
     standing: Mapped[str]
-    # An erasure empties these three.
+    # An erasure empties the photo, the id and the name.
     photo_id: Mapped[int | None] = mapped_column(
         ForeignKey("photos.id", ondelete="SET NULL"), index=True
     )
     person: Mapped[str | None]
     # As it was when a member first asked for it.
     shown_name: Mapped[str | None]
+    shown_to: Mapped[list[str]] = mapped_column(JSON, default=list)
 
     photo: Mapped[Photo | None] = relationship()
 

@@ -23,6 +23,7 @@ def show_name(parts: Parts, actor: Investigator, search_id: uuid.UUID, rank: int
         search = service.get_search(session, actor, search_id)
         candidate, photo = service.get_candidate(search, rank)
         candidate.shown_name = candidate.shown_name or photo.person.name
+        candidate.shown_to = sorted({*candidate.shown_to, actor.name or ""})
         return service.disclose_name(session, actor, search, photo)
 
 

@@ -133,7 +133,11 @@ def _save(
         case = _existing_case(session, actor, request.case) or cases.open_case(
             session, actor, reference=request.case, purpose=request.purpose
         )
-        ranked = zip(hits, standings([hit.score for hit in ranking.hits]), strict=False)
+        ranked = zip(
+            hits,
+            standings([hit.score for hit in ranking.hits], ranking.people_searched),
+            strict=False,
+        )
         search = Search(
             id=uuid.uuid4(),
             case=case,

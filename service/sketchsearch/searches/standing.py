@@ -14,7 +14,6 @@ DEPTH = 50
 FEWEST = 20
 # The true person and their lookalikes may hold the ranks above this one.
 ANCHOR_RANK = 5
-MOST_EXPECTED: dict[Standing, float] = {"far-above": 0.003, "above": 0.05}
 WORDS: dict[Standing, str] = {
     "far-above": "Scores far above the rest",
     "above": "Scores above the rest",
@@ -23,24 +22,19 @@ WORDS: dict[Standing, str] = {
 }
 
 
-def standings(scores: Sequence[float]) -> list[Standing]:
+def standings(scores: Sequence[float], people_searched: int) -> list[Standing]:
     """`scores` are a search's best, in order, and at least DEPTH of them where there are."""
     if len(scores) < FEWEST:
         return ["too-few"] * len(scores)
-    gaps = [
-        rank * (scores[rank - 1] - scores[rank])
-        for rank in range(ANCHOR_RANK, min(DEPTH, len(scores)))
-    ]
+    # Only the top tenth of a gallery is its tail.
+    depth = min(DEPTH, max(FEWEST, people_searched // 10))
+    gaps = [rank * (scores[rank - 1] - scores[rank]) for rank in range(ANCHOR_RANK, depth)]
     scale = max(sum(gaps) / len(gaps), 1e-3)
-    heights = (max(0.0, score - scores[ANCHOR_RANK - 1]) / scale for score in scores)
-    return [
-        next(
-            (
-                name
-                for name, most in MOST_EXPECTED.items()
-                if ANCHOR_RANK * math.exp(-height) < most
-            ),
-            "in-line",
-        )
-        for height in heights
-    ]
+    return [_standing(max(0.0, score - scores[ANCHOR_RANK - 1]) / scale) for score in scores]
+
+
+def _standing(height: float) -> Standing:
+    strangers_expected = ANCHOR_RANK * math.exp(-height)
+    if strangers_expected < 0.003:
+        return "far-above"
+    return "above" if strangers_expected < 0.05 else "in-line"

@@ -37,3 +37,4 @@ class Entry:
     # Changes when the file does.
     stamp: str = ""
     error: str | None = None
+    ignored_columns: frozenset[str] = frozenset()

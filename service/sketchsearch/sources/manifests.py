@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
 from sketchmodel.tables import SURPLUS, Cells, read_table
+from sketchsearch.errors import Invalid
 from sketchsearch.sources import values
 from sketchsearch.sources.entries import BadRow, DateOrder, Entry
 from sketchsearch.sources.files import file_entries
-from sketchsearch.sources.trees import Tree
+from sketchsearch.sources.trees import Tree, read_file
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 EYE_COLUMNS = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
 COLUMNS = {
-    "person": ("person_id", "personid", "subject", "subject_id", "agency_id"),
+    "person": ("id", "person_id", "personid", "subject", "subject_id", "agency_id"),
     "photo": (
         "image",
         "file",
@@ -26,13 +28,15 @@ COLUMNS = {
         "photo_file",
     ),
     "name": ("full_name",),
+    "first_name": ("given_name", "forename", "firstname"),
+    "last_name": ("surname", "family_name", "lastname"),
     "sex": ("gender",),
     "birth_date": ("dob", "date_of_birth", "birthdate", "born"),
     "height": (),
     "height_cm": (),
     "tags": ("tag",),
     "collection": (),
-    "taken_on": ("photo_date", "date_taken", "taken", "capture_date"),
+    "taken_on": ("date", "photo_date", "date_taken", "taken", "capture_date"),
 }
 ALIASES = {alias: column for column, aliases in COLUMNS.items() for alias in (column, *aliases)}
 
@@ -40,6 +44,10 @@ ALIASES = {alias: column for column, aliases in COLUMNS.items() for alias in (co
 def manifest_entries(
     tree: Tree, manifest: PurePosixPath, order: DateOrder | None
 ) -> Iterator[Entry]:
+    try:
+        read_file(tree, manifest, length=1)
+    except BadRow as error:
+        raise Invalid(f"{manifest.name}: {error}") from None
     with tree.open(manifest) as file:
         for line, cells in read_table(file, manifest.name, ["person", "photo"], ALIASES):
             source = f"line {line}: {cells.get('photo', '')}"
@@ -47,9 +55,11 @@ def manifest_entries(
                 details = _details(cells, order)
             except BadRow as error:
                 yield Entry(source, {"person": cells.get("person")}, error=str(error))
-            else:
-                name = manifest.parent / cells["photo"].replace("\\", "/")
-                yield from file_entries(tree, name, source, details)
+                continue
+            name = manifest.parent / cells["photo"].replace("\\", "/")
+            ignored = frozenset(cells.keys() - COLUMNS.keys() - {*EYE_COLUMNS, ""})
+            for entry in file_entries(tree, name, source, details):
+                yield replace(entry, ignored_columns=ignored)
 
 
 def _details(cells: Cells, order: DateOrder | None) -> dict[str, Any]:
@@ -60,16 +70,15 @@ def _details(cells: Cells, order: DateOrder | None) -> dict[str, Any]:
     for column in ("person", "photo"):
         if column not in cells:
             raise BadRow(f"The '{column}' cell is empty.")
-    if "\n" in cells["person"] + cells["photo"]:
-        raise BadRow("A cell runs over several lines. Look for a quote that is not closed.")
     if re.fullmatch(r"\d[.,]\d+E\+\d+", cells["person"]):
         raise BadRow(
             f"A spreadsheet has rounded the id to {cells['person']}. Export the column as text."
         )
+    name = cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}"
     height = cells.get("height_cm") or cells.get("height", "")
     details: dict[str, Any] = {
         "person": cells["person"],
-        "name": " ".join(cells.get("name", "").split()),
+        "name": " ".join(name.split()),
         "sex": values.parse_sex(cells.get("sex", "")),
         "birth_date": values.parse_date(cells.get("birth_date", ""), order),
         "height_cm": values.parse_height(height, in_centimetres="height_cm" in cells),

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from sketchsearch import limits
-from sketchsearch.errors import Invalid
+from sketchsearch.errors import Invalid, TooLarge
 from sketchsearch.imports.schemas import IncomingRow, Plan
 from sketchsearch.sources.entries import BadRow, Entry, Options
 from sketchsearch.sources.files import file_entries
@@ -58,13 +58,22 @@ class Source:
     def plan(self, dry_run: bool) -> Plan:
         """Goes through the whole source first, so one that cannot be read enrols nobody."""
         digest, total = hashlib.sha256(), 0
+        ignored: set[str] = set()
         for entry in self._entries():
+            ignored |= entry.ignored_columns
             row = self._row(entry, entry.error)
             digest.update(json.dumps([row.model_dump(), entry.stamp]).encode())
             total += 1
+            if total > limits.IMPORT_ROWS:
+                raise TooLarge(f"There are more than {limits.IMPORT_ROWS:,} rows.")
         if not total:
             raise Invalid("There is nothing to import: no files and no rows.")
-        return Plan(fingerprint=digest.hexdigest(), total=total, dry_run=dry_run)
+        return Plan(
+            fingerprint=digest.hexdigest(),
+            total=total,
+            dry_run=dry_run,
+            ignored_columns=sorted(ignored)[:100],
+        )
 
     def batches(self, skip: int) -> Iterator[tuple[int, Batch]]:
         """Each batch with the number of its first row."""

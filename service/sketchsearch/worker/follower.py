@@ -26,15 +26,15 @@ class Follower:
 
     def catch_up(self) -> None:
         """Applies every change committed so far. Ids commit in order, so none is passed over."""
-        loaded = LOAD_BATCH
-        while loaded == LOAD_BATCH:
-            loaded = self._load_vectors()
+        # Read first, so that a vector is never dropped before its replacement is loaded.
         with self._database.read() as session:
             removals = session.execute(
                 select(RemovedVector.id, RemovedVector.vector_id)
                 .where(RemovedVector.id > self._last_removal)
                 .order_by(RemovedVector.id)
             ).all()
+        while self._load_vectors() == LOAD_BATCH:
+            pass
         if removals:
             self._index.remove([vector_id for _, vector_id in removals])
             self._last_removal = removals[-1].id

@@ -78,8 +78,10 @@ class GalleryIndex:
         if allowed is not None:
             # FAISS on a GPU silently ignores a selector, so a filtered search stays on the CPU.
             bitmap = np.packbits(allowed, bitorder="little")
-            selector = faiss.IDSelectorBitmap(bitmap)
-            return self._index.search(queries, depth, params=faiss.SearchParameters(sel=selector))
+            selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+            only = faiss.SearchParameters()
+            only.sel = selector
+            return self._index.search(queries, depth, params=only)
         if self._mirror is not None and depth <= GPU_MOST_NEIGHBOURS:
             return self._mirror.search(queries, depth)
         return self._index.search(queries, depth)

@@ -148,7 +148,7 @@ class LocalWorker:
         alike = defaultdict(list)
         for number, lookup in enumerate(lookups):
             alike[lookup.filters.model_dump_json()].append(number)
-        found = {}
+        found: dict[int, _Found] = {}
         with self._index_lock:
             self._follower.catch_up()
             for numbers in alike.values():

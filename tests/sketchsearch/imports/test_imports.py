@@ -98,6 +98,13 @@ def test_a_transaction_is_uploaded_as_it_is(api):
     assert api.admin("GET", "/v1/people/WA1").json()["birth_date"] == "1980-04-03"
 
 
+def test_columns_that_mean_nothing_here_are_named(api):
+    manifest = "ID,Image,First name,Surname,Shoe size\n7,a.jpg,Demo,One,42"
+    api.run_import(zipped({"m.csv": manifest, "a.jpg": photo(1)}))
+    assert api.admin("GET", "/v1/imports/1").json()["ignored_columns"] == ["shoe_size"]
+    assert api.admin("GET", "/v1/people/7").json()["name"] == "Demo One"
+
+
 def test_a_source_that_cannot_be_read_starts_no_import(api):
     for content, name, cause in [
         (MIXED[:500], "a.zip", "truncated"),

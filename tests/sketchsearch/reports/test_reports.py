@@ -53,6 +53,8 @@ def test_the_report_holds_the_whole_record(api):
     blind = " ".join(pages_of(api.call("colleague", "GET", f"{path}/report.pdf")))
     assert ("Withheld" in blind, "scar" in blind, "Lead at" in blind) == (True, False, False)
 
+    assert names[1] not in blind
+
     api.call("colleague", "POST", f"{path}/reviews")
     api.admin("DELETE", "/v1/people/p50")
     pages = pages_of(api.call("colleague", "GET", f"{path}/report.pdf"))

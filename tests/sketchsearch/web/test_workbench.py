@@ -101,7 +101,7 @@ def start_search(page, reference):
 
 def test_from_a_sketch_to_a_lead_that_two_people_reviewed(service, sign_in):
     service.admin("PATCH", "/v1/people/demo-003", json={"name": "Demo Three"})
-    service.enrol("demo-003", photo(110))
+    service.enrol("demo-003", saved(opened(photo(3)).convert("L").crop((10, 10, 190, 240))))
     page = sign_in("investigator")
     start_search(page, "2027-0142")
     choose_file(page, "witness.tiff", saved(opened(sketch(3)), "TIFF"))
@@ -292,9 +292,19 @@ def test_an_auditor_filters_verifies_and_is_signed_out_with_the_session(service,
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
-def test_the_api_docs_work_offline(sign_in):
+def test_a_search_can_be_tried_out_in_the_offline_api_docs(service, sign_in):
     page = sign_in("admin")
     page.goto("/docs")
+    press(page, "Authorize")
+    page.get_by_role("textbox").fill(service.keys["colleague"])
+    page.locator("button.modal-btn.authorize").click()
+    press(page, "Close")
     page.get_by_text("Search the gallery with a sketch").click()
-    expect(page.get_by_text("demo-007").first).to_be_visible()
+    press(page, "Try it out")
+    page.locator("[data-property-name=case] input").fill("Trial")
     look(page, "api-docs")
+    choose_file(page, "sketch.jpg", sketch(7))
+    with page.expect_response("**/v1/searches") as answer:
+        press(page, "Execute")
+    assert answer.value.status == 201, answer.value.text()
+    assert answer.value.json()["filters"] == {}

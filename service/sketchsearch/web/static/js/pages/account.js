@@ -13,6 +13,7 @@ export async function signInPage(singleSignOnFailed) {
   return h(
     ".card.narrow.stack",
     heading("Sign in", "sketchsearch"),
+    !isSecureContext && h("p.notice", "Signing in needs HTTPS at this address. Ask your administrator."),
     singleSignOnFailed && h("p.error", "Single sign-on failed, or no user is linked to that account."),
     options.single_sign_on && h("a.button", { href: "auth/oidc/start" }, "Use single sign-on"),
     form(

@@ -42,6 +42,7 @@ export async function importPage(id) {
       overview,
       h("p", h("strong", `${words(job.state)}: `), `${number(job.done)} of ${number(job.total)} rows${pace}`),
       h("progress", { value: job.done, max: job.total }),
+      job.ignored_columns.length > 0 && h("p.quiet", `Columns that were not used: ${job.ignored_columns.join(", ")}.`),
       h(".row", Object.entries(job.counts).map(([status, count]) => badge(`${words(status)}: ${number(count)}`))),
     );
   }

@@ -59,7 +59,7 @@ function tile(candidate, compare) {
     const verdict = markOf(reviews.own, candidate.rank)?.verdict;
     const disputed = reviews.disagreements.includes(candidate.rank);
     for (const each of ["lead", "excluded"]) element.classList.toggle(each, verdict === each);
-    fill(marks, verdict && badge(words(verdict), verdict === "lead" && "accent"), disputed && badge("Reviewers disagree", "caution"));
+    fill(marks, verdict && badge(words(verdict), verdict === "lead" && "accent"), disputed && badge("Disputed", "caution"));
     element.ariaLabel = `Rank ${candidate.rank}, score ${candidate.score.toFixed(3)}. ${candidate.standing_text}. ${marks.innerText}`;
   }
 
