@@ -7,6 +7,7 @@ The peer is dlib as `face_recognition` uses it: pip install dlib-bin face_recogn
 
 import argparse
 import csv
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,6 +25,7 @@ from sketchmodel.evaluation.report import Accuracy, Encode, evaluate
 from sketchmodel.evaluation.simulated import simulate_composites
 from sketchmodel.lists import read_list
 from sketchmodel.pipeline import Matcher
+from sketchsearch.searches.standing import DEPTH, standings
 
 
 def peer_encoder() -> Encode:
@@ -78,6 +80,31 @@ def annotated(probes: Path, out: Path) -> Path:
     return out
 
 
+def print_standings(encode: Encode, gallery: Path, probes: Path) -> None:
+    """How the first candidate is labelled when it is right, and when the person is absent."""
+    photos, sketches = (
+        read_list(gallery, ["person", "photo"]),
+        read_list(probes, ["person", "sketch"]),
+    )
+    encoded = zip(photos, encode([row.file("photo") for row in photos], "photo"), strict=True)
+    people, vectors = map(
+        np.array,
+        zip(*((row["person"], each) for row, each in encoded if each is not None), strict=True),
+    )
+    labels: dict[str, Counter[str]] = defaultdict(Counter)
+    for row, query in zip(
+        sketches, encode([row.file("sketch") for row in sketches], "sketch"), strict=True
+    ):
+        if query is not None:
+            scores, own = vectors @ query, people == row["person"]
+            outcome = "first is right" if own[scores.argmax()] else "first is wrong"
+            for name, listed in ((outcome, scores), ("person absent", scores[~own])):
+                labels[name][standings(np.sort(listed)[::-1][:DEPTH].tolist(), len(listed))[0]] += 1
+    print(
+        f"  standing of the first candidate: { {name: dict(each) for name, each in labels.items()} }"
+    )
+
+
 def print_row(label: str, accuracy: Accuracy) -> None:
     cells = (
         f"{getattr(accuracy, name):.1f} ({low:.0f}-{high:.0f})"
@@ -117,6 +144,7 @@ def main(data: Path, peer: bool, plot: Path | None, scratch: Path) -> None:
             print_row(f"{name}, {source}", accuracy)
         for count, accuracy in report.fusion.items():
             print_row(f"{name}, {count} fused", accuracy)
+    print_standings(encode, *lists["other-photo"])
     if plot:
         plot_reports(reports, plot)
 

@@ -4,6 +4,8 @@ Usage: python -m bench.through_the_service GALLERY.csv PROBES.csv...
 """
 
 import os
+import secrets
+import shutil
 import socket
 import statistics
 import subprocess
@@ -11,6 +13,8 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from playwright.sync_api import sync_playwright
 
 from sketchmodel.lists import read_list
 from sketchsearch.cli.client import Client
@@ -47,6 +51,38 @@ def search_all(client: Client, probes: Path) -> None:
     )
 
 
+def time_result_pages(client: Client, searches: list[str]) -> None:
+    """From opening a saved search in Chromium until its 50 thumbnails are there."""
+    complete = """[...document.querySelectorAll('.candidate img')]
+        .filter((each) => each.naturalWidth).length == 50"""
+    password = secrets.token_urlsafe()
+    client.request("PATCH", "/v1/users/bench", json={"password": password})
+    seconds = []
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        page = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=quiet
+        ).new_page()
+        page.request.post(
+            f"{client.url}/auth/sign-in", data={"name": "bench", "password": password}
+        )
+        for search in searches:
+            page.goto("about:blank")
+            started = time.perf_counter()
+            page.goto(f"{client.url}/#/searches/{search}")
+            while not page.evaluate(complete):
+                assert time.perf_counter() < started + 30, "the page did not complete"
+                time.sleep(0.03)
+            seconds.append(time.perf_counter() - started)
+    print(f"A result page took {statistics.median(seconds):.2f} s, at most {max(seconds):.2f} s")
+
+
+def timed(label: str, client: Client, method: str, path: str) -> None:
+    started = time.perf_counter()
+    client.request(method, path)
+    print(f"{label} took {time.perf_counter() - started:.2f} s")
+
+
 def main(gallery: Path, probe_lists: list[Path], folder: str) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -71,9 +107,13 @@ def main(gallery: Path, probe_lists: list[Path], folder: str) -> None:
             print(f"Enrolment took {time.perf_counter() - started:.1f} s")
             for probes in probe_lists:
                 search_all(client, probes)
-            started = time.perf_counter()
-            client.request("DELETE", "/v1/photos/1")
-            print(f"An erasure took {time.perf_counter() - started:.2f} s")
+            searches = [
+                each["id"]
+                for each in client.request("GET", "/v1/searches?limit=10").json()["items"]
+            ]
+            time_result_pages(client, searches)
+            timed("A PDF report", client, "GET", f"/v1/searches/{searches[0]}/report.pdf")
+            timed("An erasure", client, "DELETE", "/v1/photos/1")
         finally:
             server.terminate()
 

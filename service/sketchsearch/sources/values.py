@@ -6,7 +6,7 @@ from datetime import date
 
 from sketchsearch.sources.entries import BadRow, DateOrder
 
-UNKNOWN = {"", "-", "?", "n/a", "null", "none", "unknown", "unk"}
+UNKNOWN = {"", "-", "?", "n/a", "#n/a", "nan", "null", "none", "unknown", "unk"}
 SEXES = {
     "female": {"f", "female", "woman", "w"},
     "male": {"m", "male", "man"},
