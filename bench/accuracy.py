@@ -100,9 +100,7 @@ def print_standings(encode: Encode, gallery: Path, probes: Path) -> None:
             outcome = "first is right" if own[scores.argmax()] else "first is wrong"
             for name, listed in ((outcome, scores), ("person absent", scores[~own])):
                 labels[name][standings(np.sort(listed)[::-1][:DEPTH].tolist(), len(listed))[0]] += 1
-    print(
-        f"  standing of the first candidate: { {name: dict(each) for name, each in labels.items()} }"
-    )
+    print(f"  first candidate's standing: { {name: dict(each) for name, each in labels.items()} }")
 
 
 def print_row(label: str, accuracy: Accuracy) -> None:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 Modality = Literal["photo", "sketch"]
 Vectors = NDArray[np.float32]
 Defect = Literal["small-face", "blurred", "turned-away"]
-# Re-saved and resized copies of a picture score above this, and other photos of a person below.
-SAME_PICTURE_SCORE = 0.9
+# On validation photos, re-saved and resized copies score above this, and strangers under 0.6.
+SAME_PICTURE_SCORE = 0.8
 
 
 class Eyes(NamedTuple):
