@@ -15,6 +15,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path("sketchsearch-data")
     database_url: SecretStr | None = None
     model: Path | None = None
+    sketch_model: Path | None = None
     device: str = "auto"
     worker_url: str | None = None
     worker_token: SecretStr | None = Field(None, min_length=32)

@@ -67,6 +67,17 @@ class Ranking(Message):
     hits: list[Hit]
 
 
+class Sitting(Message):
+    """A gallery photo to be drawn, and where its face is."""
+
+    content: bytes
+    placement: Placement
+
+
+class Drawing(Message):
+    png: bytes
+
+
 class Status(Message):
     model_id: str
     device: str
@@ -83,5 +94,7 @@ class Worker(Protocol):
         """The best photo of each of the `k` likest people, or what is wrong with each sketch."""
 
     def faces(self, image: Upload) -> list[PageFaces] | Rejection: ...
+
+    def draw(self, sitting: Sitting) -> Drawing: ...
 
     def close(self) -> None: ...

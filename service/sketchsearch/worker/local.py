@@ -24,12 +24,14 @@ from sketchsearch.worker.batching import Batcher
 from sketchsearch.worker.follower import Follower
 from sketchsearch.worker.index import GalleryIndex
 from sketchsearch.worker.interface import (
+    Drawing,
     EncodedPhoto,
     Hit,
     PageFaces,
     Query,
     Ranking,
     Rejection,
+    Sitting,
     Status,
     Upload,
 )
@@ -55,7 +57,7 @@ class LocalWorker:
     def __init__(self, settings: Settings, database: Database, store: ImageStore) -> None:
         device = choose_device(settings.device)
         self._matcher = Matcher(load_checkpoint(settings.model), device)
-        self._database = database
+        self._database, self._settings, self._device = database, settings, device
         self._status = Status(model_id=self._matcher.model_id, device=str(device))
         gpu = (device.index or 0) if device.type == "cuda" else None
         self._index = GalleryIndex(self._matcher.dimensions, gpu)
@@ -126,6 +128,12 @@ class LocalWorker:
         except InputError as error:
             return Rejection.of(error)
         return [PageFaces(**each._asdict()) for each in surveys]
+
+    def draw(self, sitting: Sitting) -> Drawing:
+        from sketchmodel.mrnf.artist import load_artist
+
+        artist = load_artist(self._settings.sketch_model, self._device)
+        return Drawing(png=artist.draw_png(sitting.content, sitting.placement))
 
     def close(self) -> None:
         self._closing.set()

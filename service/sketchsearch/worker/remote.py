@@ -7,12 +7,14 @@ from pydantic import TypeAdapter
 
 from sketchsearch.errors import Unavailable
 from sketchsearch.worker.interface import (
+    Drawing,
     EncodedPhoto,
     Message,
     PageFaces,
     Query,
     Ranking,
     Rejection,
+    Sitting,
     Status,
     Upload,
 )
@@ -26,6 +28,7 @@ RANKED: TypeAdapter[Ranking | list[Rejection | None]] = TypeAdapter(
     Ranking | list[Rejection | None]
 )
 FACES: TypeAdapter[list[PageFaces] | Rejection] = TypeAdapter(list[PageFaces] | Rejection)
+DRAWING = TypeAdapter(Drawing)
 STATUS = TypeAdapter(Status)
 
 
@@ -50,6 +53,9 @@ class RemoteWorker:
 
     def faces(self, image: Upload) -> list[PageFaces] | Rejection:
         return self._call("/faces", image.model_dump_json(), FACES)
+
+    def draw(self, sitting: Sitting) -> Drawing:
+        return self._call("/draw", sitting.model_dump_json(), DRAWING)
 
     def close(self) -> None:
         self._client.close()

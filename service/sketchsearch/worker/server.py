@@ -12,7 +12,7 @@ from sketchsearch.errors import Unauthenticated
 from sketchsearch.gallery.store import ImageStore
 from sketchsearch.settings import Settings
 from sketchsearch.web.problems import install_problem_handlers
-from sketchsearch.worker.interface import Query, Status, Upload
+from sketchsearch.worker.interface import Query, Sitting, Status, Upload
 from sketchsearch.worker.local import LocalWorker
 from sketchsearch.worker.remote import ENCODED, FACES, RANKED, UPLOADS
 
@@ -54,5 +54,9 @@ def create_worker_app(settings: Settings) -> FastAPI:
     @app.post("/faces")
     def faces(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
         return Response(FACES.dump_json(worker.faces(Upload.model_validate_json(body))))
+
+    @app.post("/draw")
+    def draw(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
+        return Response(worker.draw(Sitting.model_validate_json(body)).model_dump_json())
 
     return app
