@@ -5,19 +5,19 @@ deletes what is listed. So no crash leaves a record without its file, or a file 
 without a record.
 """
 
-import os
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
 
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from sketchsearch.database import Database, now
 from sketchsearch.errors import NotFound, Unavailable
+from sketchsearch.files.choice import open_files
 from sketchsearch.gallery.models import LooseFile
+from sketchsearch.settings import Settings
 
 # Longer than any request takes between writing a file and committing its record.
 GRACE = timedelta(minutes=5)
@@ -25,15 +25,15 @@ SWEEP_BATCH = 500
 
 
 class ImageStore:
-    def __init__(self, data_dir: Path, database: Database) -> None:
-        self._root = data_dir / "images"
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self.files = open_files(settings)
         self._database = database
 
     def read(self, file: str) -> bytes:
-        try:
-            return self._path(file).read_bytes()
-        except FileNotFoundError:
-            raise NotFound("The image is no longer in the store.") from None
+        content = self.files.read(file)
+        if content is None:
+            raise NotFound("The image is no longer in the store.")
+        return content
 
     @contextmanager
     def adding(self, contents: Sequence[bytes]) -> Iterator[tuple[Session, list[str]]]:
@@ -43,7 +43,7 @@ class ImageStore:
             session.add_all(LooseFile(file=file, due_at=now() + GRACE) for file in files)
         listed = LooseFile.file.in_(files)
         try:
-            self._write(files, contents)
+            self.files.write(dict(zip(files, contents, strict=True)))
             with self._database.write() as session:
                 unlist = delete(LooseFile).where(listed, LooseFile.due_at > now())
                 if len(session.scalars(unlist.returning(LooseFile.file)).all()) < len(files):
@@ -67,35 +67,6 @@ class ImageStore:
                 files = session.scalars(due).all()
             if not files:
                 return
-            for file in files:
-                self._path(file).unlink(missing_ok=True)
-            for folder in {self._path(file).parent for file in files}:
-                if folder.exists():
-                    _sync(folder)
+            self.files.delete(files)
             with self._database.write() as session:
                 session.execute(delete(LooseFile).where(LooseFile.file.in_(files)))
-
-    def _path(self, file: str) -> Path:
-        return self._root / file[:2] / file
-
-    def _write(self, files: Sequence[str], contents: Sequence[bytes]) -> None:
-        paths = [self._path(file) for file in files]
-        folders = {path.parent for path in paths}
-        if missing := {folder for folder in folders if not folder.exists()}:
-            self._root.mkdir(mode=0o700, exist_ok=True)
-            for folder in missing:
-                folder.mkdir(exist_ok=True)
-            folders |= {self._root, self._root.parent}
-        for path, content in zip(paths, contents, strict=True):
-            path.write_bytes(content)
-        # Syncing after all the writes lets the file system commit them together.
-        for path in [*paths, *folders]:
-            _sync(path)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -52,7 +52,7 @@ STARTUP_WAIT_SECONDS = 3
 
 def create_app(settings: Settings) -> FastAPI:
     database = open_database(settings)
-    store = ImageStore(settings.data_dir, database)
+    store = ImageStore(settings, database)
     context = Context(database, store, _start_worker(settings, database, store))
 
     @asynccontextmanager

@@ -20,7 +20,7 @@ from sketchsearch.worker.remote import ENCODED, FACES, RANKED, UPLOADS
 def create_worker_app(settings: Settings) -> FastAPI:
     expected = f"Bearer {settings.required_worker_token()}".encode()
     database = open_database(settings)
-    worker = LocalWorker(settings, database, ImageStore(settings.data_dir, database))
+    worker = LocalWorker(settings, database, ImageStore(settings, database))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
