@@ -47,6 +47,10 @@ class Unavailable(ServiceError):
     code = "unavailable"
 
 
+class Overloaded(Unavailable):
+    code = "overloaded"
+
+
 def status_of(error: ServiceError | InputError) -> int:
     if isinstance(error, ServiceError):
         return error.status

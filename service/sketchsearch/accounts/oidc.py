@@ -50,7 +50,7 @@ def install_single_sign_on(app: FastAPI, settings: Settings, database: Database)
                 request, request.url_for("finish")
             )
         except httpx2.HTTPError as error:
-            log.warning("The identity provider cannot be reached: %s", error)
+            log.warning("The identity provider cannot be reached", exc_info=error)
             return RedirectResponse(FAILED)
         return redirect
 
@@ -59,7 +59,7 @@ def install_single_sign_on(app: FastAPI, settings: Settings, database: Database)
         try:
             token = await provider.authorize_access_token(request)
         except (AuthlibBaseError, httpx2.HTTPError) as error:
-            log.warning("Single sign-on failed: %s", error)
+            log.warning("Single sign-on failed", exc_info=error)
             token = {}
         # Only a verified ID token counts, and Authlib sets `userinfo` from nothing else.
         subject = token["userinfo"]["sub"] if "id_token" in token else None

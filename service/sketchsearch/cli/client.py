@@ -8,6 +8,7 @@ import httpx2
 from sketchsearch.errors import ServiceError, Unavailable
 
 RETRY_SECONDS = 1
+PASSING = (429, 502, 503, 504)
 
 
 class Client:
@@ -22,7 +23,7 @@ class Client:
     def request(
         self, method: str, path: str, *, patience_seconds: float = 0, **content: Any
     ) -> httpx2.Response:
-        """With patience, waits out a restart. That suits only requests that are safe to repeat."""
+        """With patience, waits out a restart or overload, so the request must be safe to repeat."""
         deadline = time.monotonic() + patience_seconds
         while True:
             try:
@@ -45,6 +46,4 @@ class Client:
             if is_problem
             else f"{self.url} answered {response.status_code}."
         )
-        raise (
-            Unavailable(detail) if response.status_code in (502, 503, 504) else ServiceError(detail)
-        )
+        raise (Unavailable(detail) if response.status_code in PASSING else ServiceError(detail))

@@ -1,6 +1,9 @@
+import resource
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from sketchsearch import limits
 
 if TYPE_CHECKING:
     import uvicorn
@@ -8,29 +11,48 @@ if TYPE_CHECKING:
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535)]
+MetricsPort = Annotated[
+    int | None,
+    typer.Option(min=1, max=65535, help="Serve Prometheus metrics on this port of the same host."),
+]
 
 
-def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+def serve(host: Host = "127.0.0.1", port: Port = 8000, metrics_port: MetricsPort = None) -> None:
     """Run the API, with its own worker unless SKETCHSEARCH_WORKER_URL is set."""
+    from prometheus_client import REGISTRY
+
+    from sketchsearch import logs
     from sketchsearch.settings import load_settings
     from sketchsearch.web.app import create_app
+    from sketchsearch.web.metrics import InstallationMetrics
 
-    server(create_app(load_settings()), host, port).run()
+    logs.configure()
+    app = create_app(load_settings())
+    if metrics_port:
+        REGISTRY.register(InstallationMetrics(app.state.context))
+    _run(app, host, port, metrics_port)
 
 
-def worker(host: Host = "127.0.0.1", port: Port = 8001) -> None:
+def worker(host: Host = "127.0.0.1", port: Port = 8001, metrics_port: MetricsPort = None) -> None:
     """Run the inference worker alone."""
+    from sketchsearch import logs
     from sketchsearch.settings import load_settings
+    from sketchsearch.web.observer import Observer
     from sketchsearch.worker.server import create_worker_app
 
-    server(create_worker_app(load_settings()), host, port).run()
+    logs.configure()
+    app = create_worker_app(load_settings())
+    app.add_middleware(Observer)
+    _run(app, host, port, metrics_port)
 
 
 def migrate() -> None:
     """Create or upgrade the database. The other commands do this too when they start."""
+    from sketchsearch import logs
     from sketchsearch.database import open_database
     from sketchsearch.settings import load_settings
 
+    logs.configure()
     open_database(load_settings())
 
 
@@ -38,4 +60,17 @@ def server(app: "FastAPI", host: str, port: int, log_level: str = "info") -> "uv
     import uvicorn
 
     # Paths hold people's ids, which an erasure could not remove from an access log.
-    return uvicorn.Server(uvicorn.Config(app, host, port, access_log=False, log_level=log_level))
+    return uvicorn.Server(
+        uvicorn.Config(app, host, port, access_log=False, log_config=None, log_level=log_level)
+    )
+
+
+def _run(app: "FastAPI", host: str, port: int, metrics_port: int | None) -> None:
+    from prometheus_client import start_http_server
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(limits.OPEN_FILES, hard)), hard))
+    if metrics_port:
+        # On threads and a port of its own: it answers under overload, and no proxy exposes it.
+        start_http_server(metrics_port, host)
+    server(app, host, port).run()

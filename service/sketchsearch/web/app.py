@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 from pathlib import Path
 
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
@@ -25,9 +26,11 @@ from sketchsearch.searches import review_endpoints
 from sketchsearch.searches.schemas import NOTICE
 from sketchsearch.settings import Settings
 from sketchsearch.web import health
+from sketchsearch.web.admission import THREADS, Admission
 from sketchsearch.web.background import Background
 from sketchsearch.web.dependencies import BEARER
 from sketchsearch.web.gate import Gate, record_refusal
+from sketchsearch.web.observer import Observer
 from sketchsearch.web.problems import DOCUMENTED, install_problem_handlers, problem_response
 from sketchsearch.worker.interface import Worker
 from sketchsearch.worker.remote import RemoteWorker
@@ -57,6 +60,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        current_default_thread_limiter().total_tokens = THREADS
         with closing(context.worker), closing(Background(context)) as app.state.background:
             yield
         database.engine.dispose()
@@ -75,6 +79,8 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.context = context
     app.add_middleware(Gate, database=database)
+    app.add_middleware(Admission)
+    app.add_middleware(Observer)
     install_problem_handlers(app)
     app.add_exception_handler(Forbidden, refuse)
     for domain in DOMAINS:

@@ -8,11 +8,12 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import InterfaceError, OperationalError, SQLAlchemyError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 
 from sketchmodel.errors import InputError
-from sketchsearch.errors import Invalid, ServiceError, Unavailable, status_of
+from sketchsearch.errors import Invalid, Overloaded, ServiceError, Unavailable, status_of
 from sketchsearch.schemas import describe_faults
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,12 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 def problem_response(error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         error = Invalid(describe_faults(error.errors()))
-    elif isinstance(error, OperationalError | OSError):
+    elif isinstance(error, PoolTimeout):
+        log.error("No database connection came free")
+        error = Overloaded("The database is busy. Try again in a moment.")
+    elif isinstance(error, OperationalError | InterfaceError | OSError) or getattr(
+        error, "connection_invalidated", False
+    ):
         log.error("Storage failed", exc_info=error)
         error = Unavailable("The database or the image store cannot be used just now.")
 
@@ -52,10 +58,12 @@ def problem_response(error: Exception) -> JSONResponse:
         code = "too-large" if status == 413 else HTTPStatus(status).name.lower().replace("_", "-")
     else:
         if not isinstance(error, ServiceError | InputError):
+            log.error("A request failed", exc_info=error)
             error = ServiceError("The service failed. Its log has the details.")
         status, detail, code = status_of(error), str(error), error.code
         headers = HEADERS.get(status)
     problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code)
+    headers = {"Cache-Control": "no-store", **(headers or {})}
     return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
 
 
@@ -64,5 +72,5 @@ def install_problem_handlers(app: FastAPI) -> None:
         return problem_response(error)
 
     expected = (ServiceError, InputError, RequestValidationError, HTTPException)
-    for kind in (*expected, OperationalError, OSError, Exception):
+    for kind in (*expected, SQLAlchemyError, OSError, Exception):
         app.add_exception_handler(kind, handle)
