@@ -5,6 +5,7 @@ services:
       context: .
       args:
         DEVICE: gpu
+        TORCH_INDEX_URL: ""
     environment:
       SKETCHSEARCH_DEVICE: cuda
     deploy:

@@ -26,8 +26,9 @@ OWNER = {"user": "nobody", "extra_groups": []} if os.getuid() == 0 else {}
 class Postgres:
     """`with Postgres() as server:` runs one on loopback, and deletes it afterwards."""
 
-    def __init__(self, user="sketchsearch", password="only-for-tests"):
-        self.user, self.password, self.port = user, password, free_port()
+    def __init__(self, user="sketchsearch", password="only-for-tests", port=None, options=()):
+        self.user, self.password, self.port = user, password, port or free_port()
+        self._options = options
         self.url = f"postgresql+psycopg://{user}:{password}@127.0.0.1:{self.port}/{user}"
 
     def __enter__(self):
@@ -56,6 +57,7 @@ class Postgres:
             *("-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""),
             # Shared memory in files, so that none outlives a kill and the folder.
             *("-c", "dynamic_shared_memory_type=mmap"),
+            *self._options,
         )
 
         def answers():
