@@ -47,8 +47,7 @@ class Encoder(nn.Module):
 
     def forward(self, crops: Tensor) -> Tensor:
         """(N, 1, H, W) in [-1, 1] to unnormalised codes, (N, dimensions)."""
-        spread, mean = torch.std_mean(crops, dim=(1, 2, 3), keepdim=True)
-        features = self.backbone((crops - mean) / (spread + 0.02))
+        features = self.backbone(standardised(crops))
         codes: Tensor = self.projection(features.permute(0, 2, 3, 1).flatten(1))
         return codes
 
@@ -109,6 +108,11 @@ def _alexnet() -> nn.Sequential:
         convolution(384, 256, 3),
         nn.MaxPool2d(3, 2, 1),
     )
+
+
+def standardised(crops: Tensor) -> Tensor:
+    centred = crops - crops.mean((1, 2, 3), keepdim=True)
+    return centred / (centred.square().mean((1, 2, 3), keepdim=True).sqrt() + 0.02)
 
 
 def as_input(crops: Tensor) -> Tensor:

@@ -1,28 +1,41 @@
 """The matcher: decoded files in, unit vectors out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from sketchmodel.checkpoint import Checkpoint
 from sketchmodel.embedding import SAME_PICTURE_SCORE, Embedding, Modality, Vectors
 from sketchmodel.encoder import as_input
 from sketchmodel.errors import InputError, SeveralFaces
 from sketchmodel.finder.search import FaceFinder
+from sketchmodel.inference.cuda import Graphed, HalfPrecision
+from sketchmodel.inference.int8 import Int8Encoder, can_convert
 from sketchmodel.subjects import Sighting, Subject, locate, read_in_batches
 
 
 class Matcher:
-    def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
+    def __init__(self, checkpoint: Checkpoint, device: torch.device, exact: bool = False) -> None:
+        """`exact` keeps to 32-bit floats: the reference for the faster arithmetic."""
         self.model_id = checkpoint.model_id
         self.measured = checkpoint.measured
         self.dimensions = checkpoint.space.dimensions
         self.finder = FaceFinder(checkpoint.finder, device)
-        self._encoder = checkpoint.encoder.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self._frame = checkpoint.encoder.shape.frame
+        encoder = checkpoint.encoder.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self._encoder: nn.Module = encoder
         self._space = checkpoint.space.to(device)
         self._device = device
+        self._encode: Callable[[Tensor, Tensor], Tensor] = self._forward
+        self.precision = "float32"
+        if device.type == "cuda" and not exact:
+            self._encoder, self.precision = HalfPrecision(encoder), "float16"
+            self._encode = Graphed(self._forward, device)
+        elif device.type == "cpu" and can_convert(encoder) and not exact:
+            self._encoder, self.precision = Int8Encoder(encoder), "int8"
 
     def embed(self, subjects: Sequence[Subject | InputError]) -> list[Embedding | InputError]:
         """One result per subject, so that a bad file spoils nothing else in its batch."""
@@ -48,12 +61,14 @@ class Matcher:
 
     @torch.inference_mode()
     def _vectors(self, faces: list[tuple[Sighting, Modality]]) -> Vectors:
-        crops = np.stack([sighting.crop(self._encoder.shape.frame) for sighting, _ in faces])
-        drawn = torch.tensor([modality == "sketch" for _, modality in faces], device=self._device)
-        images = as_input(torch.from_numpy(crops).to(self._device))
-        vectors: Vectors = (
-            self._space(self._space.features(self._encoder, images), drawn).cpu().numpy()
-        )
+        crops = np.stack([sighting.crop(self._frame) for sighting, _ in faces])
+        drawn = torch.tensor([modality == "sketch" for _, modality in faces])
+        vectors: Vectors = self._encode(torch.from_numpy(crops), drawn).cpu().numpy()
+        return vectors
+
+    def _forward(self, crops: Tensor, drawn: Tensor) -> Tensor:
+        features = self._space.features(self._encoder, as_input(crops.to(self._device)))
+        vectors: Tensor = self._space(features, drawn.to(self._device))
         return vectors
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchmodel.encoder import Encoder, EncoderShape
+from sketchmodel.encoder import EncoderShape
 
 ORIENTATIONS = 8
 EDGE_CELLS = (14, 12)
@@ -46,11 +46,10 @@ class Space(nn.Module):
         self.codes = Whitener(encoder.dimensions, encoder.dimensions)
         self.edges = Whitener(EDGE_FEATURES, shape.edge_dimensions)
 
-    def features(self, encoder: Encoder, images: Tensor) -> tuple[Tensor, Tensor]:
-        codes = functional.normalize(encoder(images))
-        if self.shape.mirror:
-            codes = functional.normalize(codes + functional.normalize(encoder(images.flip(3))))
-        return codes, edge_features(images)
+    def features(self, encoder: nn.Module, images: Tensor) -> tuple[Tensor, Tensor]:
+        views = torch.cat([images, images.flip(3)]) if self.shape.mirror else images
+        codes = functional.normalize(encoder(views)).unflatten(0, (-1, len(images))).sum(0)
+        return functional.normalize(codes), edge_features(images)
 
     def forward(self, features: tuple[Tensor, Tensor], drawn: Tensor) -> Tensor:
         codes, edges = self.codes(features[0], drawn), self.edges(features[1], drawn)

@@ -17,6 +17,7 @@ from sketchmodel.finder.networks import (
     refined_landmarks,
 )
 from sketchmodel.images import Pixels
+from sketchmodel.inference.folding import folded
 
 # Most pictures are portraits and need only the first, cheapest look.
 SCAN_SIDES = (96, 224, 512)
@@ -31,7 +32,7 @@ CERTAIN_LOGIT = 5.5
 
 class FaceFinder:
     def __init__(self, networks: FinderNetworks, device: torch.device) -> None:
-        self._networks = networks.to(device).eval()
+        self._networks = folded(networks, device)
         self._device = device
 
     @torch.inference_mode()
