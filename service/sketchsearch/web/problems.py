@@ -1,16 +1,18 @@
 """Every error leaves as RFC 9457 problem details."""
 
 import logging
-from http import HTTPStatus
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import InterfaceError, OperationalError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from sketchmodel.errors import InputError
 from sketchsearch.errors import Invalid, Overloaded, ServiceError, Unavailable, status_of
@@ -68,9 +70,24 @@ def problem_response(error: Exception) -> JSONResponse:
 
 
 def install_problem_handlers(app: FastAPI) -> None:
-    async def handle(_: Request, error: Exception) -> JSONResponse:
-        return problem_response(error)
+    async def handle(request: Request, error: Exception) -> JSONResponse:
+        response = problem_response(error)
+        if "Allow" in response.headers and isinstance(request.scope.get("route"), APIRoute):
+            response.headers["Allow"] = ", ".join(_allowed_methods(request))
+        return response
 
     expected = (ServiceError, InputError, RequestValidationError, HTTPException)
     for kind in (*expected, SQLAlchemyError, OSError, Exception):
         app.add_exception_handler(kind, handle)
+
+
+def _allowed_methods(request: Request) -> list[str]:
+    """The router names only the methods of the first route that has the path."""
+    target = {key: request.scope.get(key, "") for key in ("type", "path", "root_path")}
+
+    def allowed(method: str) -> bool:
+        scope = target | {"method": method}
+        return any(route.matches(scope)[0] == Match.FULL for route in request.app.routes)
+
+    methods = {method.value for method in HTTPMethod if allowed(method.value)}
+    return sorted(methods | {"HEAD"} if "GET" in methods else methods)
