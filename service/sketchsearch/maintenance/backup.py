@@ -1,0 +1,108 @@
+"""Writes a backup while the service runs.
+
+The tables are one moment's. Copying that moment's files takes longer, and an erasure may take some
+away first, so the backup ends with the audit entries made meanwhile, for a restore to follow.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, NamedTuple
+
+from sqlalchemy import func, select
+
+from sketchsearch.accounts.roles import CONSOLE
+from sketchsearch.audit import service as audit
+from sketchsearch.audit.models import AuditEvent
+from sketchsearch.database import Database, now
+from sketchsearch.errors import Conflict
+from sketchsearch.files.choice import open_files
+from sketchsearch.files.folder import sync
+from sketchsearch.maintenance import archive, rows, schema
+from sketchsearch.maintenance.inventory import Inventory
+from sketchsearch.maintenance.snapshots import existing_database, snapshot
+from sketchsearch.settings import Settings
+
+
+class Written(NamedTuple):
+    images: int
+    faults: int
+
+
+def back_up(settings: Settings, output: IO[bytes], warn: Callable[[str], None]) -> Written:
+    """A missing or altered image is reported, and does not cost the backup of all the rest."""
+    files = open_files(settings)
+    with existing_database(settings) as database, closing(Inventory()) as inventory:
+        # First, so that no copy leaves without an entry, and the copy's own trail tells of it.
+        with database.write() as session:
+            schema.require_known(schema.revision_of(session.connection()) or "")
+            audit.record(session, CONSOLE, "start-backup")
+        writer, last_event = _write_tables(database, output, inventory)
+        images = faults = 0
+        for stored in inventory.owned(database, files):
+            if stored.content is not None:
+                writer.add(f"{archive.IMAGES}/{stored.file}", stored.content)
+                images += 1
+            elif stored.state == "discarded":
+                owner = {"table": stored.table, "key": stored.key}
+                writer.add(f"{archive.DISCARDED}/{stored.file}", rows.encode([owner]))
+            if stored.fault:
+                warn(stored.fault)
+                faults += 1
+        _write_trail(database, writer, last_event)
+        writer.finish()
+        with database.write() as session:
+            audit.record(session, CONSOLE, "finish-backup", images=images, faults=faults)
+    return Written(images, faults)
+
+
+@contextmanager
+def new_private_file(path: Path) -> Iterator[IO[bytes]]:
+    """It gets its name only when it is whole and on disk."""
+    if path.exists():
+        raise Conflict(f"{path} exists. Give the backup a new file's name.")
+    with NamedTemporaryFile(
+        dir=path.parent, prefix=f"{path.name}.", suffix=".partial", delete=False
+    ) as partial:
+        try:
+            yield partial
+            partial.flush()
+            os.fsync(partial.fileno())
+            Path(partial.name).rename(path)
+        finally:
+            Path(partial.name).unlink(missing_ok=True)
+    sync(path.parent)
+
+
+def _write_tables(
+    database: Database, output: IO[bytes], inventory: Inventory
+) -> tuple[archive.Writer, int]:
+    with snapshot(database) as connection:
+        taken_at, tables = now(), schema.tables(connection)
+        header = archive.Header(
+            taken_at=taken_at,
+            revision=schema.revision_of(connection),
+            last_ids=rows.last_ids(connection, tables),
+        )
+        writer = archive.Writer(output, header)
+        for table in tables:
+            for number, batch in enumerate(rows.dump(connection, table)):
+                writer.add(f"{archive.TABLES}/{table.name}/{number}.jsonl", batch)
+        inventory.note_known(connection, tables)
+        return writer, connection.scalar(select(func.max(AuditEvent.id))) or 0
+
+
+def _write_trail(database: Database, writer: archive.Writer, after: int) -> None:
+    with database.read() as session:
+        newest = session.scalar(select(func.max(AuditEvent.id)))
+    entries = select(AuditEvent.__table__).order_by(AuditEvent.id).limit(rows.BATCH_ROWS)
+    while True:
+        with database.read() as session:
+            found = session.execute(entries.where(AuditEvent.id > after, AuditEvent.id <= newest))
+            batch = [dict(row) for row in found.mappings()]
+        if not batch:
+            return
+        writer.add(f"{archive.TRAIL}/{after}.jsonl", rows.encode(batch))
+        after = batch[-1]["id"]

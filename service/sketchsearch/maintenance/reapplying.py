@@ -1,0 +1,318 @@
+"""Repeats in a restored installation the erasures and legal holds that a later audit trail records.
+
+The trail knows people by the digest of the id they had at the time. Both it and this installation
+may have corrected ids since they parted, so every digest is traced back to that fork and forward.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from io import BufferedReader
+from typing import NamedTuple, cast
+
+from sqlalchemy import exists, select, tuple_
+from sqlalchemy.orm import Session
+
+from sketchsearch.accounts.roles import CONSOLE, Actor, Role
+from sketchsearch.audit import service as audit
+from sketchsearch.audit.models import AuditEvent
+from sketchsearch.context import Context
+from sketchsearch.database import Database, now
+from sketchsearch.gallery import erasure
+from sketchsearch.gallery.erasure import ERASE_PERSON, ERASE_PHOTO
+from sketchsearch.gallery.models import Person, Photo
+from sketchsearch.gallery.store import ImageStore
+from sketchsearch.imports.models import Import, ImportRow
+from sketchsearch.maintenance import archive, trails
+from sketchsearch.worker.interface import Worker
+
+ADMIN = Actor(CONSOLE.name, frozenset({Role.ADMIN}))
+CHANGE_ID, PLACE_HOLD, LIFT_HOLD = "change-id", "place-hold", "lift-hold"
+ACCESS_CHANGES = ("change-user", "revoke-keys")
+
+
+@dataclass
+class Reapplied:
+    until: datetime
+    people: int = 0
+    photos: int = 0
+    holds: int = 0
+    # What someone has to look at, since it could not be done here.
+    left: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Reapplied") -> "Reapplied":
+        return Reapplied(
+            max(self.until, other.until),
+            self.people + other.people,
+            self.photos + other.photos,
+            self.holds + other.holds,
+            list(dict.fromkeys(self.left + other.left)),
+        )
+
+
+def reapply(session: Session, store: ImageStore, source: BufferedReader) -> Reapplied:
+    """Belongs inside `Database.erase`, and the store is swept afterwards."""
+    damage: list[str] = []
+
+    def entries() -> Iterator[trails.Entry]:
+        # A damaged later backup is a common reason for restoring an earlier one.
+        try:
+            yield from trails.read_entries(source)
+        except archive.Damaged as error:
+            damage.append(f"{error} Erasures after the time shown may be missing.")
+
+    done = replay(session, store, *trails.find_fork(session, entries()))
+    done.left += damage
+    audit.record(
+        session,
+        CONSOLE,
+        "reapply-erasures",
+        until=done.until.isoformat(),
+        people=done.people,
+        photos=done.photos,
+        holds=done.holds,
+        left=len(done.left),
+    )
+    return done
+
+
+def replay(
+    session: Session, store: ImageStore, fork: AuditEvent, later: Iterable[trails.Entry]
+) -> Reapplied:
+    replaying = _Replay(session, store, fork)
+    for event in trails.verified(fork.hash, later):
+        replaying.follow(event)
+    return replaying.finish()
+
+
+class _Past(NamedTuple):
+    """What an erasure could have reached. The person may have been enrolled again since."""
+
+    person: Person | None
+    photos: Sequence[Photo]
+    rows: Sequence[ImportRow]
+
+
+class _Replay:
+    def __init__(self, session: Session, store: ImageStore, fork: AuditEvent) -> None:
+        self._session, self._fork = session, fork
+        self._context = Context(_Joined(session), _Unswept(store), cast(Worker, None))
+        self.done = Reapplied(until=fork.at)
+        # From a digest in the later trail to those that the same person had at the fork.
+        self._origins: dict[str, set[str]] = {}
+        # From a digest at the fork to today's.
+        self._renamed: dict[str, str] = {}
+        self._holds_decided_here: set[str] = set()
+        self._holds: dict[str, AuditEvent] = {}
+        self._users: set[str] = set()
+        self._read_own_trail()
+
+    def follow(self, event: AuditEvent) -> None:
+        self.done.until = event.at
+        if event.outcome != "done":
+            return
+        if event.action in ACCESS_CHANGES:
+            self._users.add(event.details["user"])
+        if not (digest := event.person_digest):
+            return
+        origins = self._origins.get(digest, {digest})
+        here = {self._renamed.get(each, each) for each in origins}
+        if event.action == CHANGE_ID and (new := event.details.get("new_digest")):
+            self._origins[new] = self._origins.get(new, {new}) | origins
+            self._origins[digest] = set()
+        elif event.action == PLACE_HOLD:
+            self._holds |= dict.fromkeys(here, event)
+        elif event.action == LIFT_HOLD:
+            for each in here:
+                self._holds.pop(each, None)
+        elif event.action in (ERASE_PERSON, ERASE_PHOTO):
+            erase = self._erase_person if event.action == ERASE_PERSON else self._erase_photo
+            for each in here:
+                erase(self._past(each, event.at), event)
+            self._carry_over(event)
+
+    def finish(self) -> Reapplied:
+        for digest, event in self._holds.items():
+            person = self._person(digest)
+            if person and not person.legal_hold and digest not in self._holds_decided_here:
+                person.legal_hold = f"Placed by {event.user} on {event.at:%Y-%m-%d}; reason lost"
+                audit.record(
+                    self._session, CONSOLE, PLACE_HOLD, person=person.agency_id, reapplied=True
+                )
+                self.done.holds += 1
+        if self._users:
+            self.done.left.append(
+                "Changes to these users or their keys were lost, so check their access: "
+                f"{', '.join(sorted(self._users))}."
+            )
+        return self.done
+
+    def _read_own_trail(self) -> None:
+        since = select(AuditEvent).where(
+            AuditEvent.id > self._fork.id,
+            AuditEvent.action.in_([CHANGE_ID, PLACE_HOLD, LIFT_HOLD]),
+            AuditEvent.outcome == "done",
+        )
+        first_ids: dict[str, str] = {}
+        for event in self._session.scalars(since.order_by(AuditEvent.id)).all():
+            digest = event.person_digest or ""
+            if new := event.details.get("new_digest"):
+                first_ids[new] = first_ids.pop(digest, digest)
+                # A newcomer who took over a corrected id is not the one who had it at the fork.
+                if self._renamed.get(first_ids[new], digest) == digest:
+                    self._renamed[first_ids[new]] = new
+                if digest in self._holds_decided_here:
+                    self._holds_decided_here ^= {digest, new}
+            elif event.action != CHANGE_ID and not event.details.get("reapplied"):
+                self._holds_decided_here.add(digest)
+
+    def _erase_person(self, past: _Past, tombstone: AuditEvent) -> None:
+        person = past.person
+        existed = person.created_at <= tombstone.at if person else bool(past.rows)
+        if not (existed or past.photos) or self._is_held(person, tombstone):
+            return
+        with _hold_lifted(person):
+            if person is None or len(past.photos) == len(person.photos):
+                agency_id = person.agency_id if person else past.rows[0].person
+                erasure.erase_person(self._context, ADMIN, agency_id or "")
+                self.done.people += 1
+                return
+            self._erase_parts(past.photos, past.rows)
+        self.done.left.append(
+            f"{person.agency_id} was erased on {tombstone.at:%Y-%m-%d} and enrolled again after "
+            "the restore. The earlier photos are gone; correct the record, or erase it."
+        )
+
+    def _erase_photo(self, past: _Past, tombstone: AuditEvent) -> None:
+        photos = [
+            each
+            for each in past.photos
+            if _names_photo(tombstone, each.person.agency_id, each.sha256)
+            # The digest is of the id at the time, and the number reliable only up to the fork.
+            or (each.id == tombstone.details.get("photo") and each.created_at <= self._fork.at)
+        ]
+        # It may still have been waiting in an import, which would now enrol it.
+        rows = [
+            each for each in past.rows if _names_photo(tombstone, each.person or "", each.sha256)
+        ]
+        if not photos and not rows:
+            self.done.left += [
+                f"Row {row.number} of import {row.import_id} may be a photo of {row.person} that "
+                f"was erased on {tombstone.at:%Y-%m-%d} under a corrected id."
+                for row in past.rows
+                if row.file and row.person_digest != tombstone.person_digest
+            ]
+        elif not self._is_held(past.person, tombstone):
+            with _hold_lifted(past.person):
+                self._erase_parts(photos, rows)
+
+    def _erase_parts(self, photos: Sequence[Photo], rows: Sequence[ImportRow]) -> None:
+        keys = [(row.import_id, row.number) for row in rows]
+        self.done.photos += len(photos) + sum(bool(row.file) for row in rows)
+        for photo in photos:
+            erasure.erase_photo(self._context, ADMIN, photo.id)
+        these = tuple_(ImportRow.import_id, ImportRow.number).in_(keys)
+        erasure._erase_rows(self._context, self._session, these)
+
+    def _past(self, digest: str, moment: datetime) -> _Past:
+        person = self._person(digest)
+        rows = self._session.scalars(
+            select(ImportRow)
+            .join(Import)
+            .where(ImportRow.person_digest == digest, Import.created_at <= moment)
+        ).all()
+        # Rows that waited in the backup may have been enrolled since the restore.
+        imported = {row.photo_id for row in rows}
+        photos = [
+            each
+            for each in (person.photos if person else [])
+            if each.created_at <= moment or each.id in imported
+        ]
+        return _Past(person, photos, rows)
+
+    def _is_held(self, person: Person | None, tombstone: AuditEvent) -> bool:
+        if not (person and person.legal_hold and person.digest in self._holds_decided_here):
+            return False
+        self.done.left.append(
+            f"{person.agency_id} was put under a legal hold after the restore, so the erasure of "
+            f"{tombstone.at:%Y-%m-%d} was not repeated. Lift the hold and run this again."
+        )
+        return True
+
+    def _carry_over(self, tombstone: AuditEvent) -> None:
+        """The rest of an unfinished import may yet bring what was erased, and heeds the trail."""
+        person, wanted = (
+            self._person(tombstone.person_digest),
+            tombstone.details.get("photo_digest"),
+        )
+        if person and (
+            not wanted
+            or any(_names_photo(tombstone, person.agency_id, each.sha256) for each in person.photos)
+        ):
+            return
+        unfinished = exists().where(
+            Import.received < Import.total, ~Import.cancelled, Import.created_at <= tombstone.at
+        )
+        repeats = select(AuditEvent.details).where(
+            AuditEvent.person_digest == tombstone.person_digest,
+            AuditEvent.action == tombstone.action,
+            AuditEvent.outcome == "done",
+            AuditEvent.id > self._fork.id,
+        )
+        if self._session.scalar(select(unfinished)) and all(
+            each.get("photo_digest") != wanted for each in self._session.scalars(repeats).all()
+        ):
+            self._session.add(
+                AuditEvent(
+                    at=now(),
+                    user=CONSOLE.name,
+                    address=None,
+                    action=tombstone.action,
+                    outcome="done",
+                    person_digest=tombstone.person_digest,
+                    details={"reapplied": True} | ({"photo_digest": wanted} if wanted else {}),
+                )
+            )
+
+    def _person(self, digest: str | None) -> Person | None:
+        self._session.flush()
+        self._session.expire_all()
+        return self._session.scalar(select(Person).where(Person.digest == digest))
+
+
+def _names_photo(tombstone: AuditEvent, agency_id: str, sha256: str | None) -> bool:
+    return bool(audit.digest(agency_id, sha256 or "") == tombstone.details["photo_digest"])
+
+
+@contextmanager
+def _hold_lifted(person: Person | None) -> Iterator[None]:
+    """That the erasure was done proves that the backup's hold had been lifted by then."""
+    hold = person and person.legal_hold
+    if person and hold:
+        person.legal_hold = None
+    yield
+    if person and hold:
+        person.legal_hold = hold
+
+
+class _Joined(Database):
+    """Has every erasure join one transaction, so that SQLite is rewritten once for them all."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    @contextmanager
+    def erase(self) -> Iterator[Session]:
+        yield self._session
+        self._session.flush()
+
+
+class _Unswept(ImageStore):
+    """Files may go only after that transaction commits."""
+
+    def __init__(self, store: ImageStore) -> None:
+        vars(self).update(vars(store))
+
+    def sweep(self) -> None:
+        pass

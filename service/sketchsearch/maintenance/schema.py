@@ -1,0 +1,87 @@
+"""The schema as the migrations define it at any revision, whatever today's models say."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, MetaData, Table, create_engine, inspect, select
+
+from sketchsearch.database import _migrations
+from sketchsearch.errors import Conflict
+
+VERSION_TABLE = "alembic_version"
+# Nothing can be stored in an installation without leaving a row in one of these.
+SIGNS_OF_USE = ("audit_events", "users", "people")
+
+
+def revision_of(connection: Connection) -> str | None:
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+def revisions() -> list[str]:
+    """This release's, the newest first."""
+    return [each.revision for each in ScriptDirectory.from_config(_config()).walk_revisions()]
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    config = _config()
+    config.attributes["connection"] = connection
+    command.upgrade(config, revision)
+
+
+def tables(connection: Connection) -> list[Table]:
+    """Ours alone, since PostgreSQL's extensions add their own; each after those it refers to."""
+    revision = revision_of(connection)
+    if revision is None:
+        return []
+    with _model_of(revision) as model:
+        names = [name for name in inspect(model).get_table_names() if name != VERSION_TABLE]
+    metadata = MetaData()
+    metadata.reflect(connection, only=names)
+    return metadata.sorted_tables
+
+
+def require_known(revision: str) -> None:
+    if revision not in revisions():
+        raise Conflict(
+            f"The schema ({revision}) is from a later release of sketchsearch. Use that."
+        )
+
+
+def start_afresh(connection: Connection, revision: str) -> list[Table]:
+    """Turns an unused database, migrated or not, into empty tables of the revision."""
+    require_known(revision)
+    if present := tables(connection):
+        for table in present:
+            if table.name in SIGNS_OF_USE and connection.execute(select(table).limit(1)).first():
+                raise Conflict(
+                    "The database already holds an installation, which is never overwritten. "
+                    "Point the settings at a new one."
+                )
+        present[0].metadata.drop_all(connection)
+        Table(VERSION_TABLE, MetaData()).drop(connection)
+    upgrade(connection, revision)
+    created = tables(connection)
+    # Rows that a migration adds are among those about to be loaded.
+    for table in reversed(created):
+        connection.execute(table.delete())
+    return created
+
+
+@contextmanager
+def _model_of(revision: str) -> Iterator[Connection]:
+    require_known(revision)
+    engine = create_engine("sqlite://")
+    with engine.begin() as connection:
+        upgrade(connection, revision)
+        yield connection
+    engine.dispose()
+
+
+def _config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", str(_migrations()).replace("%", "%%"))
+    return config
