@@ -9,17 +9,16 @@ import argparse
 import csv
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from PIL import Image
 
+from bench import dlib_peer
 from bench.protocols import PROTOCOLS
 from sketchmodel.checkpoint import load_checkpoint
-from sketchmodel.embedding import Modality, Vectors, unit
+from sketchmodel.embedding import Modality, Vectors
 from sketchmodel.evaluation.plots import plot_reports
 from sketchmodel.evaluation.report import Accuracy, Encode, evaluate
 from sketchmodel.evaluation.simulated import simulate_composites
@@ -28,28 +27,8 @@ from sketchmodel.pipeline import Matcher
 from sketchsearch.searches.standing import DEPTH, standings
 
 
-def peer_encoder() -> Encode:
-    import dlib
-
-    # The package cannot be imported without pkg_resources, and only its files are needed.
-    package = find_spec("face_recognition_models")
-    assert package is not None
-    models = Path(str(package.origin)).parent / "models"
-    detector = dlib.get_frontal_face_detector()
-    landmarks = dlib.shape_predictor(str(models / "shape_predictor_5_face_landmarks.dat"))
-    network = dlib.face_recognition_model_v1(
-        str(models / "dlib_face_recognition_resnet_model_v1.dat")
-    )
-
-    def encode(file: Path) -> Vectors | None:
-        image = np.asarray(Image.open(file).convert("RGB"))
-        boxes = detector(image, 0) or detector(image, 1)
-        if not boxes:
-            return None
-        box = max(boxes, key=lambda each: each.area())
-        return unit(np.array(network.compute_face_descriptor(image, landmarks(image, box))))
-
-    return lambda files, _: [encode(file) for file in files]
+def encode_by_peer(files: Sequence[Path], _: Modality) -> list[Vectors | None]:
+    return [dlib_peer.encode(file, second_look=True) for file in files]
 
 
 def remembering(encode: Encode) -> Encode:
@@ -113,7 +92,7 @@ def print_row(label: str, accuracy: Accuracy) -> None:
 
 def main(data: Path, peer: bool, plot: Path | None, scratch: Path) -> None:
     matcher = Matcher(load_checkpoint(), torch.device("cpu"))
-    encode = remembering(peer_encoder() if peer else matcher.encode_files)
+    encode = remembering(encode_by_peer if peer else matcher.encode_files)
     lists = {
         name: (data / gallery, annotated(data / probes, scratch / probes))
         for name, (gallery, probes) in PROTOCOLS.items()

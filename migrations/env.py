@@ -6,7 +6,8 @@ import sketchsearch.audit.models
 import sketchsearch.cases.models
 import sketchsearch.gallery.models
 import sketchsearch.imports.models
-import sketchsearch.searches.models  # noqa: F401
+import sketchsearch.searches.models
+import sketchsearch.upgrades.models  # noqa: F401
 from sketchsearch.database import Base, Database
 from sketchsearch.settings import load_settings
 

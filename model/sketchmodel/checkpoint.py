@@ -1,6 +1,7 @@
 """A checkpoint is a folder of safetensors files and one JSON card. Nothing is unpickled."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, Literal
 import torch
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from sketchmodel.embedding import Measurement
@@ -20,8 +21,9 @@ from sketchmodel.space import Space, SpaceShape
 
 BUILT_IN = Path(__file__).parent / "weights"
 CARD_FILE = "checkpoint.json"
-# Raise this with any change to decoding, face finding or alignment that moves vectors.
-# It is part of the model id, so galleries are then encoded again rather than left stale.
+# Raise this with any change to decoding, face finding or alignment after which old and new
+# vectors of a photo score under 0.99. It is part of the model id, so galleries are then
+# encoded again rather than left stale.
 PREPROCESSING_VERSION = 1
 
 
@@ -65,30 +67,40 @@ class Checkpoint:
                 digest.update(tensor.numpy().tobytes())
         return digest.hexdigest()[:16]
 
+    def files(self) -> dict[str, bytes]:
+        weights = {f"{name}.safetensors": save(_stored(part)) for name, part in self.parts.items()}
+        return weights | {CARD_FILE: self._card_file()}
+
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         # The card goes last, so a folder that has one is whole.
         (folder / CARD_FILE).unlink(missing_ok=True)
-        for name, part in self.parts.items():
-            (folder / f"{name}.safetensors").write_bytes(save(_stored(part)))
-        self.save_card(folder)
+        for name, content in self.files().items():
+            (folder / name).write_bytes(content)
 
     def save_card(self, folder: Path) -> None:
-        (folder / CARD_FILE).write_text(self.card.model_dump_json(indent=2) + "\n", "utf-8")
+        (folder / CARD_FILE).write_bytes(self._card_file())
+
+    def _card_file(self) -> bytes:
+        return f"{self.card.model_dump_json(indent=2)}\n".encode()
 
 
 def load_checkpoint(folder: Path | None = None) -> Checkpoint:
     folder = folder or BUILT_IN
+    return read_checkpoint(lambda name: (folder / name).read_bytes(), str(folder))
+
+
+def read_checkpoint(read_file: Callable[[str], bytes], source: str) -> Checkpoint:
     try:
-        card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
+        card = Card.model_validate_json(read_file(CARD_FILE))
         space = Space(card.encoder, card.space)
         checkpoint = Checkpoint(
             FinderNetworks(), Encoder(card.encoder), space, card.training, card.measured
         )
         for name, part in checkpoint.parts.items():
-            part.eval().load_state_dict(load_file(folder / f"{name}.safetensors"))
+            part.eval().load_state_dict(load(read_file(f"{name}.safetensors")))
     except (OSError, ValidationError, SafetensorError, RuntimeError) as error:
-        raise BadCheckpoint(f"{folder} is not a usable checkpoint: {error}") from None
+        raise BadCheckpoint(f"{source} is not a usable checkpoint: {error}") from None
     return checkpoint
 
 

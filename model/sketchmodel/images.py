@@ -24,6 +24,8 @@ MAX_PIXELS = 150_000_000
 MAX_PAGES = 20
 # At this size even a passport photo on an A4 page keeps the detail that the encoder uses.
 WORKING_SIDE = 1600
+# Enough for a portrait, and a JPEG decodes several times faster at a half or a quarter.
+DRAFT_SIDE = 400
 
 # Our limit is checked on every page before it is decoded; Pillow's would warn about real scans.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -40,8 +42,9 @@ class Page:
     scale: float
 
 
-def decode_pages(content: bytes) -> list[Page]:
-    pages = _pages(content, "L", WORKING_SIDE)
+def decode_pages(content: bytes, draft: bool = False) -> list[Page]:
+    """With `draft`, a large JPEG comes out smaller, though no less than DRAFT_SIDE long."""
+    pages = _pages(content, "L", WORKING_SIDE, draft_side=DRAFT_SIDE if draft else None)
     return [Page(np.asarray(image), max(image.size) / side) for image, side in pages]
 
 
@@ -64,15 +67,20 @@ def _is_pdf(content: bytes) -> bool:
 
 
 def _pages(
-    content: bytes, mode: Mode, longest_side: int, only: int | None = None
+    content: bytes,
+    mode: Mode,
+    longest_side: int,
+    only: int | None = None,
+    draft_side: int | None = None,
 ) -> list[tuple[Image.Image, int]]:
     with _reading():
-        read = _pdf_pages if _is_pdf(content) else _image_pages
-        return list(read(content, mode, longest_side, only))
+        if _is_pdf(content):
+            return list(_pdf_pages(content, mode, longest_side, only))
+        return list(_image_pages(content, mode, longest_side, only, draft_side or longest_side))
 
 
 def _image_pages(
-    content: bytes, mode: Mode, longest_side: int, only: int | None
+    content: bytes, mode: Mode, longest_side: int, only: int | None, draft_side: int
 ) -> Iterator[tuple[Image.Image, int]]:
     source = Image.open(io.BytesIO(content), formats=FORMATS)
     # Other formats' further frames are animation, previews or depth maps.
@@ -82,7 +90,7 @@ def _image_pages(
             source.seek(number)
         _check_pixels(source.width * source.height)
         original_side = max(source.size)
-        shrink = min(1.0, longest_side / original_side)
+        shrink = min(1.0, draft_side / original_side)
         source.draft(mode, (math.ceil(source.width * shrink), math.ceil(source.height * shrink)))
         image = _flatten(ImageOps.exif_transpose(source), mode)
         image.thumbnail((longest_side, longest_side), Image.Resampling.BILINEAR)

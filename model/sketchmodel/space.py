@@ -48,7 +48,8 @@ class Space(nn.Module):
 
     def features(self, encoder: nn.Module, images: Tensor) -> tuple[Tensor, Tensor]:
         views = torch.cat([images, images.flip(3)]) if self.shape.mirror else images
-        codes = functional.normalize(encoder(views)).unflatten(0, (-1, len(images))).sum(0)
+        codes = functional.normalize(encoder(views))
+        codes = codes.view(-1, len(images), codes.shape[1]).sum(0)
         return functional.normalize(codes), edge_features(images)
 
     def forward(self, features: tuple[Tensor, Tensor], drawn: Tensor) -> Tensor:

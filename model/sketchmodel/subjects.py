@@ -14,9 +14,11 @@ from sketchmodel.embedding import Defect, Eyes, Modality, Placement
 from sketchmodel.errors import BadEyeMarks, InputError, NoFace, SeveralFaces
 from sketchmodel.finder.faces import Face, dominant
 from sketchmodel.finder.search import SMALLEST_EYE_DISTANCE, FaceFinder
-from sketchmodel.images import Page, Pixels, decode_pages
+from sketchmodel.images import WORKING_SIDE, Page, Pixels, decode_pages
 
-BATCH = 32
+BATCH = 16
+# In a draft, a face this large has all the detail that the encoder can use.
+DRAFT_EYE_DISTANCE = 56
 SMALL_EYE_DISTANCE = 18
 BLURRED_DETAIL = 0.07
 TURNED_NOSE_OFFSET = 0.55
@@ -28,15 +30,26 @@ class Subject:
     pages: list[Page]
     modality: Modality
     eyes: Eyes | None
+    # Where the face was found before, which stands in if it is not found now.
+    known: Placement | None = None
+    # The file, if the pages are a draft that lacks some of its detail.
+    fuller: bytes | None = None
 
     @classmethod
     def decode(
-        cls, content: bytes, modality: Modality, eyes: Eyes | None = None
+        cls,
+        content: bytes,
+        modality: Modality,
+        eyes: Eyes | None = None,
+        known: Placement | None = None,
+        draft: bool = True,
     ) -> "Subject | InputError":
         try:
-            return cls(decode_pages(content), modality, eyes)
+            pages = decode_pages(content, draft=draft and not eyes)
         except InputError as error:
             return error
+        drafted = draft and pages[0].scale < 1 and max(pages[0].pixels.shape) < WORKING_SIDE
+        return cls(pages, modality, eyes, known, content if drafted and not eyes else None)
 
 
 @dataclass(frozen=True)
@@ -79,15 +92,17 @@ def locate(
     found = iter(finder.find([page.pixels for subject in unmarked for page in subject.pages]))
     results: list[list[Sighting] | InputError] = []
     for subject in subjects:
-        try:
-            if isinstance(subject, InputError):
-                results.append(subject)
-            elif subject.eyes:
-                results.append([_marked(subject.pages, subject.eyes)])
-            else:
-                results.append(_sightings(subject.pages, [next(found) for _ in subject.pages]))
-        except InputError as error:
-            results.append(error)
+        if isinstance(subject, InputError):
+            results.append(subject)
+            continue
+        faces = [] if subject.eyes else [next(found) for _ in subject.pages]
+        if subject.fuller and not any(
+            face.pose.eye_distance >= DRAFT_EYE_DISTANCE for face in faces[0]
+        ):
+            whole = Subject.decode(subject.fuller, subject.modality, None, subject.known, False)
+            results += locate(finder, [whole])
+        else:
+            results.append(_chosen(subject, faces))
     return results
 
 
@@ -134,6 +149,19 @@ def align_files(
     for subjects in read_in_batches(files, "photo", "Aligning"):
         for result in locate(finder, subjects):
             yield result if isinstance(result, InputError) else result[0].crop(frame)
+
+
+def _chosen(subject: Subject, found: list[list[Face]]) -> list[Sighting] | InputError:
+    try:
+        if subject.eyes:
+            return [_marked(subject.pages, subject.eyes)]
+        return _sightings(subject.pages, found)
+    except InputError as error:
+        if subject.known is None:
+            return error
+        page = subject.pages[number := int(subject.known.page)]
+        centre, axis = max(page.pixels.shape) * np.array(subject.known[1:]).view(np.complex128)
+        return [Sighting(number, page, Face(centre + axis * TEMPLATE, float("inf")))]
 
 
 def _sightings(pages: list[Page], found: list[list[Face]]) -> list[Sighting]:

@@ -1,5 +1,6 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from sketchsearch.courtesy import Courtesy
 from sketchsearch.database import Database
 from sketchsearch.gallery.store import ImageStore
 from sketchsearch.worker.interface import Worker
@@ -7,8 +8,9 @@ from sketchsearch.worker.interface import Worker
 
 @dataclass(frozen=True)
 class Context:
-    """The three parts that the API's services work with."""
+    """The parts that the API's services work with."""
 
     database: Database
     store: ImageStore
     worker: Worker
+    courtesy: Courtesy = field(default_factory=Courtesy)

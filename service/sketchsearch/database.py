@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ from alembic.config import Config
 from sqlalchemy import (
     URL,
     BigInteger,
+    Connection,
     DateTime,
     Dialect,
     Integer,
@@ -32,6 +34,10 @@ from sketchsearch.settings import Settings
 
 WRITER_LOCK = 0x736B6574
 LOCK_WAIT_SECONDS = 60
+# About 20,000 photos, which take half a second to rewrite.
+PROMPT_REWRITE_BYTES = 80_000_000
+QUIET_SECONDS = 60
+EMPTY_LOG = text("PRAGMA wal_checkpoint(TRUNCATE)")
 # SQLite hands out an erased row's id again unless told not to.
 UNIQUE_IDS = {"sqlite_autoincrement": True}
 
@@ -82,6 +88,7 @@ class Database:
         )
         # Threads queue here in turn; SQLite's own lock would have them poll.
         self._writer = threading.Lock()
+        self._last_write = time.monotonic()
         if self._sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
 
@@ -95,6 +102,7 @@ class Database:
         One writer at a time means that a check still holds at commit, and that ids commit in
         order, so a reader that follows `id > last` misses nothing.
         """
+        self._last_write = time.monotonic()
         with self._writer, Session(self.engine, expire_on_commit=False) as session, session.begin():
             lock = f"SELECT pg_advisory_xact_lock({WRITER_LOCK})"
             session.execute(text("BEGIN IMMEDIATE" if self._sqlite else lock))
@@ -109,30 +117,54 @@ class Database:
 
     @contextmanager
     def erase(self) -> Iterator[Session]:
-        """A write whose deleted rows must leave no trace in SQLite's files."""
+        """A write whose deleted rows must leave no trace in SQLite's files.
+
+        The rows are overwritten at once. That misses any stale copy left when SQLite moved a row
+        between pages, so the file is also rewritten: now if it is small, or else once all is quiet.
+        """
         with self.write() as session:
             yield session
             if self._sqlite:
                 session.execute(text("PRAGMA user_version = 1"))
-        self._rewrite()
+        self.finish_erasure()
 
     def finish_erasure(self) -> None:
-        """Completes a rewrite that a crash cut short, which user_version records."""
-        with self.read() as session:
-            owed = self._sqlite and session.scalar(text("PRAGMA user_version"))
-        if owed:
-            self._rewrite()
-
-    def _rewrite(self) -> None:
-        # secure_delete misses the stale copies left when SQLite moves rows between pages.
-        if self._sqlite:
+        """Also completes what a crash cut short, which user_version records."""
+        if self._rewrite_owed():
             with self._writer, self.engine.connect() as connection:
-                for statement in (
-                    "VACUUM",
-                    "PRAGMA user_version = 0",
-                    "PRAGMA wal_checkpoint(TRUNCATE)",
-                ):
-                    connection.execute(text(statement))
+                pages = connection.scalar(text("PRAGMA page_count"))
+                if pages * connection.scalar(text("PRAGMA page_size")) <= PROMPT_REWRITE_BYTES:
+                    _rewrite(connection)
+                else:
+                    connection.execute(EMPTY_LOG)
+
+    def rewrite_if_quiet(self) -> None:
+        """Gives up as soon as anyone here wants to write, and is then still owed."""
+        last_write = self._last_write
+        if time.monotonic() < last_write + QUIET_SECONDS or not self._rewrite_owed():
+            return
+        with self._writer, self.engine.connect() as connection:
+            driver: Any = connection.connection.driver_connection
+            driver.set_progress_handler(lambda: self._last_write != last_write, 1000)
+            try:
+                _rewrite(connection)
+            except OperationalError:
+                if self._last_write == last_write:
+                    self._last_write = time.monotonic()
+                    raise
+            finally:
+                driver.set_progress_handler(None, 0)
+
+    def _rewrite_owed(self) -> bool:
+        if not self._sqlite:
+            return False
+        with self.engine.connect() as connection:
+            return bool(connection.scalar(text("PRAGMA user_version")))
+
+
+def _rewrite(connection: Connection) -> None:
+    for statement in (text("VACUUM"), EMPTY_LOG, text("PRAGMA user_version = 0")):
+        connection.execute(statement)
 
 
 def open_database(settings: Settings) -> Database:

@@ -121,7 +121,8 @@ def _steps(norms: list[nn.Module]) -> Tensor:
     """Per channel, for the rectified running sum of these batch norms' outputs."""
     means = torch.stack([norm.get_parameter("bias") for norm in norms]).clamp(min=0).sum(0)
     spreads = torch.stack([norm.get_parameter("weight") for norm in norms]).norm(dim=0)
-    return (means + REACH * spreads).clamp(min=1e-6) / 255
+    steps: Tensor = (means + REACH * spreads).clamp(min=1e-6) / 255
+    return steps
 
 
 def _affine(norm: nn.Module, steps: Tensor, rounding: float = 0.5) -> tuple[Tensor, Tensor]:

@@ -1,16 +1,18 @@
 from datetime import UTC, date, datetime, time
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
+from sketchsearch.gallery.schemas import iso_date
 from sketchsearch.schemas import AgencyId, Line, Paging, Schema
 
 Outcome = Literal["done", "refused", "failed"]
+Day = Annotated[date, BeforeValidator(iso_date)]
 
 
 class Period(BaseModel):
-    since: date = Field(date.min, description="The first day, in UTC.")
-    until: date = Field(date.max, description="The last day, in UTC.")
+    since: Day = Field(date.min, description="The first day, in UTC.")
+    until: Day = Field(date.max, description="The last day, in UTC.")
 
     @property
     def bounds(self) -> tuple[datetime, datetime]:

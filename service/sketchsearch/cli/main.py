@@ -5,7 +5,17 @@ import sys
 import typer
 
 from sketchmodel.errors import InputError
-from sketchsearch.cli import accounts, audit, demo, enroll, evaluation, search, serving, training
+from sketchsearch.cli import (
+    accounts,
+    audit,
+    demo,
+    enroll,
+    evaluation,
+    models,
+    search,
+    serving,
+    training,
+)
 from sketchsearch.errors import ServiceError
 
 app = typer.Typer(
@@ -24,11 +34,17 @@ for command in (
     search.search,
     evaluation.evaluate,
     evaluation.composites,
+    maintenance.backup,
+    maintenance.restore,
+    maintenance.reapply_erasures,
+    maintenance.move_to_postgres,
+    maintenance.doctor,
 ):
     app.command()(command)
 app.add_typer(accounts.users, name="user")
 app.add_typer(accounts.keys, name="key")
 app.add_typer(audit.app, name="audit")
+app.add_typer(models.app, name="model")
 app.add_typer(training.app, name="train")
 
 

@@ -6,11 +6,12 @@ from sketchsearch.audit import service as audit
 from sketchsearch.context import Context
 from sketchsearch.errors import Conflict
 from sketchsearch.gallery import schemas
-from sketchsearch.gallery.erasure import remove_vectors
 from sketchsearch.gallery.models import Flag, Photo, Vector
 from sketchsearch.gallery.records import find_person, get_person, get_photo
+from sketchsearch.gallery.vectors import FILTERED_FIELDS, reissue_vectors, remove_vectors
 from sketchsearch.imports.models import ImportRow
-from sketchsearch.worker.interface import EncodedPhoto, Rejection, Upload
+from sketchsearch.upgrades.registry import require_serving
+from sketchsearch.worker.interface import Encoded, Rejection, Upload
 
 
 def correct_person(
@@ -21,6 +22,8 @@ def correct_person(
         person = get_person(session, actor, agency_id)
         for name, value in values.items():
             setattr(person, name, value)
+        if FILTERED_FIELDS & values.keys():
+            reissue_vectors(session, person)
         if "legal_hold" in values:
             audit.record(
                 session, actor, "place-hold" if person.legal_hold else "lift-hold", person=agency_id
@@ -50,6 +53,7 @@ def correct_photo(
         if "taken_on" in fields:
             photo.taken_on = changes.taken_on
         if encoded:
+            require_serving(session, encoded.model_id)
             photo.eyes, photo.placement = (
                 changes.eyes and list(changes.eyes),
                 list(encoded.placement),
@@ -73,7 +77,7 @@ def correct_photo(
 
 def _encode_again(
     context: Context, actor: Actor, photo_id: int, changes: schemas.PhotoChanges
-) -> EncodedPhoto:
+) -> Encoded:
     with context.database.read() as session:
         content = context.store.read(get_photo(session, actor, photo_id).file)
     [result] = context.worker.encode(

@@ -16,7 +16,9 @@ from sketchsearch.audit import service as audit
 from sketchsearch.context import Context
 from sketchsearch.gallery.models import Flag, Person, Photo, Vector
 from sketchsearch.gallery.schemas import Details, Enrolment, FlagReason
-from sketchsearch.worker.interface import EncodedPhoto, Rejection, Upload
+from sketchsearch.gallery.vectors import FILTERED_FIELDS, reissue_vectors
+from sketchsearch.upgrades.registry import require_serving
+from sketchsearch.worker.interface import Encoded, Rejection, Upload
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,9 @@ class Arrival:
     enrolment: Enrolment
     sha256: str
     media_type: str
-    encoded: EncodedPhoto
+    encoded: Encoded
+    # Enrolled photos that are this same picture.
+    copies: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ def enrol_photo(context: Context, actor: Actor, enrolment: Enrolment, content: b
                 cause=arrival.code,
             )
         raise arrival
+    find_copies(context, [arrival])
     with context.store.adding([content]) as (session, files):
         [outcome] = record(session, actor, [arrival], files)
         if not outcome.new:
@@ -73,17 +78,28 @@ def encode(
     ]
 
 
+def find_copies(context: Context, arrivals: Sequence[Arrival]) -> None:
+    """Call this just before `record`, once earlier batches are in the gallery."""
+    if arrivals:
+        found = context.worker.copies([arrival.encoded for arrival in arrivals])
+        for arrival, copies in zip(arrivals, found, strict=True):
+            arrival.copies.extend(copies)
+
+
 def record(
     session: Session, actor: Actor, arrivals: Sequence[Arrival], files: Sequence[str]
 ) -> list[Outcome]:
     """Adds the photos that their people lack. The caller discards the files of the others."""
+    if arrivals:
+        require_serving(session, arrivals[0].encoded.model_id)
     digests = [audit.digest(arrival.enrolment.person) for arrival in arrivals]
     people = {
         each.digest: each
         for each in session.scalars(select(Person).where(Person.digest.in_(digests)))
     }
+    facts_before = {person: _filtered_facts(person) for person in people.values()}
     related = Photo.sha256.in_([arrival.sha256 for arrival in arrivals]) | Photo.id.in_(
-        [copy for arrival in arrivals for copy in arrival.encoded.copies]
+        [copy for arrival in arrivals for copy in arrival.copies]
     )
     known = list(session.scalars(select(Photo).where(related).options(joinedload(Photo.person))))
     # The index has not seen this batch yet, so copies within it are found here.
@@ -111,7 +127,7 @@ def record(
         vector = np.frombuffer(encoded.vector, np.float32)
         copies = [
             *identical,
-            *(other for other in known if other.id in encoded.copies),
+            *(other for other in known if other.id in arrival.copies),
             *(other for other, values in added if values @ vector > SAME_PICTURE_SCORE),
         ]
         session.add(Vector(photo=photo, model_id=encoded.model_id, values=encoded.vector))
@@ -119,9 +135,16 @@ def record(
         known.append(photo)
         added.append((photo, vector))
     session.flush()
+    for person, facts in facts_before.items():
+        if facts != _filtered_facts(person):
+            reissue_vectors(session, person)
     for photo, _ in added:
         audit.record(session, actor, "enrol", person=photo.person.agency_id, photo=photo.id)
     return outcomes
+
+
+def _filtered_facts(person: Person) -> list[object]:
+    return [getattr(person, name) for name in FILTERED_FIELDS]
 
 
 def _fill_in(person: Person, details: Details) -> list[str]:
@@ -138,7 +161,7 @@ def _fill_in(person: Person, details: Details) -> list[str]:
 
 
 def _flag(
-    session: Session, photo: Photo, encoded: EncodedPhoto, copies: list[Photo]
+    session: Session, photo: Photo, encoded: Encoded, copies: list[Photo]
 ) -> list[FlagReason]:
     session.add_all(Flag(photo=photo, reason=defect) for defect in encoded.defects)
     if other := next((copy for copy in copies if copy.person is not photo.person), None):

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import ColumnElement, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from sketchsearch.accounts.roles import Actor
 from sketchsearch.audit import service as audit
 from sketchsearch.context import Context
 from sketchsearch.errors import LegalHold, NotFound
-from sketchsearch.gallery.models import Person, Photo, RemovedVector, Vector
+from sketchsearch.gallery.models import Person, Photo
 from sketchsearch.gallery.records import find_person, get_photo
+from sketchsearch.gallery.vectors import remove_vectors
 from sketchsearch.imports.models import ImportRow
 from sketchsearch.imports.schemas import RowStatus
 from sketchsearch.searches.models import Candidate, Mark
@@ -54,14 +55,6 @@ def erase_photo(context: Context, actor: Actor, photo_id: int) -> None:
             photo=photo_id,
             photo_digest=tombstone,
         )
-
-
-def remove_vectors(session: Session, which: ColumnElement[bool]) -> None:
-    of_photos = Vector.photo_id.in_(select(Photo.id).where(which))
-    session.execute(
-        insert(RemovedVector).from_select(["vector_id"], select(Vector.id).where(of_photos))
-    )
-    session.execute(delete(Vector).where(of_photos))
 
 
 class _Held(LegalHold):

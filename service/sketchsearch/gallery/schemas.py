@@ -10,7 +10,7 @@ from sketchsearch.schemas import AgencyId, Line, Schema
 FlagReason = Literal[Defect, "same-picture", "not-searchable"]
 
 
-def _iso_date(value: object) -> object:
+def iso_date(value: object) -> object:
     # Pydantic would read a number such as 19800101 as seconds since 1970.
     if value is None or isinstance(value, date):
         return value
@@ -31,7 +31,7 @@ def _split(value: object) -> object:
     return value.split(",") if isinstance(value, str) else value
 
 
-PastDate = Annotated[date, BeforeValidator(_iso_date), AfterValidator(_plausible)]
+PastDate = Annotated[date, BeforeValidator(iso_date), AfterValidator(_plausible)]
 EyeMarks = Annotated[
     tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat],
     BeforeValidator(_split),

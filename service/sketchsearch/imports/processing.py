@@ -1,6 +1,8 @@
 """Enrols the rows that wait. A waiting row is the whole state, so a restart simply carries on."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -17,8 +19,11 @@ from sketchsearch.gallery.schemas import Enrolment, EyeMarks
 from sketchsearch.imports.models import Import, ImportRow
 from sketchsearch.imports.schemas import RowStatus
 
-BATCH_ROWS = 64
+BATCH_ROWS = 128
+# So few take one core, and hold the database only briefly.
+COURTEOUS_ROWS = 12
 BATCH_BYTES = 64 * limits.MEGABYTE
+WAITING = select(ImportRow).filter_by(status=RowStatus.WAITING)
 FLAG_NOTES = {
     "same-picture": "the same picture is enrolled under another id",
     "small-face": "the face is very small",
@@ -27,47 +32,80 @@ FLAG_NOTES = {
 }
 
 
-def process_batch(context: Context) -> bool:
-    """False when no row waits."""
-    waiting = select(ImportRow).where(ImportRow.status == RowStatus.WAITING)
+class _Batch(NamedTuple):
+    job_id: int
+    # By row number.
+    results: dict[int, Arrival | InputError]
+
+
+class Importer:
+    """Has the next batch encoded while it records the last, so that no core waits for the disk."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._encoder = ThreadPoolExecutor(1)
+        self._ahead: Future[_Batch | None] | None = None
+
+    def advance(self) -> bool:
+        """False when no row waits."""
+        context, ahead, self._ahead = self._context, self._ahead, None
+        batch = (ahead and ahead.result()) or _encode(context)
+        if batch is None:
+            return False
+        if not context.courtesy.searches_expected:
+            self._ahead = self._encoder.submit(_encode, context, batch)
+        try:
+            _record(context, batch)
+        except Exception:
+            # Rows are recorded in order, so the next batch must not overtake this one.
+            self._ahead = None
+            raise
+        return True
+
+    def close(self) -> None:
+        self._encoder.shutdown()
+
+
+def _encode(context: Context, after: _Batch | None = None) -> _Batch | None:
+    context.courtesy.give_way()
+    count = COURTEOUS_ROWS if context.courtesy.searches_expected else BATCH_ROWS
+    waiting = WAITING.order_by(ImportRow.import_id, ImportRow.number).limit(count)
+    if after:
+        waiting = waiting.filter_by(import_id=after.job_id).where(
+            ImportRow.number > max(after.results)
+        )
     with context.database.read() as session:
-        rows = session.scalars(
-            waiting.order_by(ImportRow.import_id, ImportRow.number).limit(BATCH_ROWS)
-        ).all()
+        rows = session.scalars(waiting).all()
     if not rows:
-        return False
-    job_id = rows[0].import_id
+        return None
+    job_id, size = rows[0].import_id, 0
     photos: dict[int, tuple[Enrolment, bytes]] = {}
-    lost: dict[int, Arrival | InputError] = {}
+    results: dict[int, Arrival | InputError] = {}
     for row in rows:
-        if (
-            row.import_id != job_id
-            or sum(len(content) for _, content in photos.values()) > BATCH_BYTES
-        ):
+        if row.import_id != job_id or size > BATCH_BYTES:
             break
         try:
             photos[row.number] = _enrolment(row), context.store.read(row.file or "")
+            size += len(photos[row.number][1])
         except NotFound:
-            lost[row.number] = InputError("The uploaded file is missing from the image store.")
-    results = lost | dict(
-        zip(photos, enrolment.encode(context, list(photos.values())), strict=True)
-    )
+            results[row.number] = InputError("The uploaded file is missing from the image store.")
+    results |= zip(photos, enrolment.encode(context, list(photos.values())), strict=True)
+    return _Batch(job_id, results)
+
+
+def _record(context: Context, batch: _Batch) -> None:
+    job_id, results = batch
+    context.courtesy.give_way()
+    enrolment.find_copies(context, [each for each in results.values() if isinstance(each, Arrival)])
+    context.courtesy.give_way()
+    # Meanwhile a row may have been erased, cancelled, or settled by another process.
+    still = WAITING.filter_by(import_id=job_id).where(ImportRow.number.in_(results))
     with context.database.write() as session:
-        # Meanwhile a row may have been erased, cancelled, or settled by another process.
-        still = session.scalars(
-            waiting.where(ImportRow.import_id == job_id, ImportRow.number.in_(results)).order_by(
-                ImportRow.number
-            )
-        ).all()
         if job := session.get(Import, job_id):
+            rows = session.scalars(still.order_by(ImportRow.number))
             _settle(
-                context,
-                session,
-                Actor(job.user),
-                job,
-                [(row, results[row.number]) for row in still],
+                context, session, Actor(job.user), job, [(row, results[row.number]) for row in rows]
             )
-    return True
 
 
 def mark_eyes(
@@ -79,6 +117,7 @@ def mark_eyes(
     [arrival] = enrolment.encode(context, [(marked, context.store.read(row.file or ""))])
     if isinstance(arrival, InputError):
         raise arrival
+    enrolment.find_copies(context, [arrival])
     with context.database.write() as session:
         row = row_needing_eyes(session, job_id, number)
         _settle(context, session, actor, session.get_one(Import, job_id), [(row, arrival)])

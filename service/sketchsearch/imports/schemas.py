@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, StrictBool
 
 from sketchsearch import limits
 from sketchsearch.schemas import Schema
@@ -41,7 +41,7 @@ class Plan(Schema):
         pattern="^[0-9a-f]{64}$", description="SHA-256 of anything that identifies the source."
     )
     total: int = Field(ge=1, le=limits.IMPORT_ROWS, description="How many rows will be sent.")
-    dry_run: bool = False
+    dry_run: StrictBool = False
     ignored_columns: list[Label] = Field([], max_length=100)
 
 

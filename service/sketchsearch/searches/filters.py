@@ -1,14 +1,11 @@
 """Narrows a search by recorded facts. Someone whose value is unknown always stays in."""
 
 import calendar
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
-from sqlalchemy import ColumnElement, or_, select
-from sqlalchemy.orm import Session
 
-from sketchsearch.gallery.models import Person
 from sketchsearch.gallery.schemas import PastDate
 from sketchsearch.schemas import Line, Schema
 
@@ -38,49 +35,15 @@ class Filters(Schema):
             mode="json", exclude_defaults=True, include=set(Filters.model_fields)
         )
 
-
-def qualifying_people(session: Session, filters: Filters) -> list[int]:
-    tests: list[tuple[Any, ColumnElement[bool]]] = []
-    if filters.sex:
-        tests.append((Person.sex, Person.sex == filters.sex))
-    if filters.height_min_cm:
-        tests.append((Person.height_cm, Person.height_cm >= filters.height_min_cm))
-    if filters.height_max_cm:
-        tests.append((Person.height_cm, Person.height_cm <= filters.height_max_cm))
-    if filters.offence_date and filters.age_min is not None:
-        tests.append(
-            (
-                Person.birth_date,
-                Person.birth_date <= _years_before(filters.offence_date, filters.age_min),
-            )
-        )
-    if filters.offence_date and filters.age_max is not None:
-        tests.append(
-            (
-                Person.birth_date,
-                Person.birth_date > _years_before(filters.offence_date, filters.age_max + 1),
-            )
-        )
-    query = select(Person.id).where(*(or_(column.is_(None), test) for column, test in tests))
-    if not (filters.collection or filters.tags):
-        return list(session.scalars(query))
-    # SQLite folds the case of ASCII letters only, so text is compared here.
-    collections, tags = _folded([filters.collection]), _folded(filters.tags)
-    return [
-        person
-        for person, collection, own_tags in session.execute(
-            query.add_columns(Person.collection, Person.tags)
-        )
-        if _may_match(collections, _folded([collection])) and _may_match(tags, _folded(own_tags))
-    ]
-
-
-def _folded(texts: list[Any]) -> set[str]:
-    return {text.casefold() for text in texts if text}
-
-
-def _may_match(wanted: set[str], recorded: set[str]) -> bool:
-    return not wanted or not recorded or bool(wanted & recorded)
+    @property
+    def birth_dates(self) -> tuple[date | None, date | None]:
+        """The earliest and the latest that fit the ages."""
+        earliest = latest = None
+        if self.offence_date and self.age_max is not None:
+            earliest = _years_before(self.offence_date, self.age_max + 1) + timedelta(days=1)
+        if self.offence_date and self.age_min is not None:
+            latest = _years_before(self.offence_date, self.age_min)
+        return earliest, latest
 
 
 def _years_before(day: date, years: int) -> date:

@@ -38,6 +38,11 @@ class _Overtaken(Exception):
 
 
 def run_search(context: Context, actor: Actor, request: Request) -> Search:
+    with context.courtesy.searching():
+        return _search_until_saved(context, actor, request)
+
+
+def _search_until_saved(context: Context, actor: Actor, request: Request) -> Search:
     for _ in range(ATTEMPTS):
         with context.database.read() as session:
             _existing_case(session, actor, request.case)

@@ -1,11 +1,11 @@
-"""The API's own thread: it advances imports, reruns open searches and deletes loose files."""
+"""The API's own thread: it advances imports, reruns open searches and completes erasures."""
 
 import logging
 import threading
 
 from sketchsearch.context import Context
 from sketchsearch.errors import Unavailable
-from sketchsearch.imports.processing import process_batch
+from sketchsearch.imports.processing import Importer
 from sketchsearch.searches.watching import check_one
 
 log = logging.getLogger(__name__)
@@ -15,7 +15,7 @@ BATCHES_PER_OPEN_SEARCH = 10
 
 class Background:
     def __init__(self, context: Context) -> None:
-        self._context = context
+        self._context, self._importer = context, Importer(context)
         self._work_waiting, self._closing = threading.Event(), False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -27,6 +27,7 @@ class Background:
         self._closing = True
         self.wake()
         self._thread.join()
+        self._importer.close()
 
     def _run(self) -> None:
         rounds = 0
@@ -34,12 +35,13 @@ class Background:
             self._work_waiting.clear()
             try:
                 self._context.store.sweep()
-                imported = process_batch(self._context)
+                imported = self._importer.advance()
                 # During an import every open search is always behind, and would halve its speed.
                 rounds = rounds + 1 if imported else 0
                 watched = rounds % BATCHES_PER_OPEN_SEARCH == 0 and check_one(self._context)
                 if imported or watched:
                     continue
+                self._context.database.rewrite_if_quiet()
             except Unavailable as error:
                 log.warning("Background work is waiting: %s", error)
             except Exception:

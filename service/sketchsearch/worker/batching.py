@@ -1,9 +1,7 @@
-import itertools
-import math
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from queue import Empty, PriorityQueue
 from typing import Generic, TypeVar
 
 from sketchsearch.errors import Unavailable
@@ -13,54 +11,63 @@ Result = TypeVar("Result")
 
 
 class Batcher(Generic[Job, Result]):
-    """Runs jobs from many threads on one, together with whatever else is waiting.
+    """Runs jobs from many threads on a few, together with whatever else is waiting.
 
     It never waits for a batch to fill: batches form by themselves while it is busy.
     """
 
-    def __init__(self, handle: Callable[[list[Job]], Sequence[Result]], size: int) -> None:
-        self._handle, self._size = handle, size
-        self._queue: PriorityQueue[tuple[float, int, tuple[Job, Future[Result]] | None]]
-        self._queue = PriorityQueue()
-        self._arrivals = itertools.count()
-        self._door = threading.Lock()
+    def __init__(
+        self,
+        handle: Callable[[list[Job]], Sequence[Result]],
+        size: int,
+        lanes: int = 1,
+        start: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._handle, self._size, self._start = handle, size, start
+        self._waiting: deque[tuple[Job, Future[Result]]] = deque()
+        self._changed = threading.Condition()
         self._closed = False
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(lanes)]
+        for thread in self._threads:
+            thread.start()
 
-    def submit(self, job: Job, *, urgent: bool = False) -> Future[Result]:
-        future: Future[Result] = Future()
-        with self._door:
+    def submit(self, jobs: Sequence[Job]) -> list[Future[Result]]:
+        futures: list[Future[Result]] = [Future() for _ in jobs]
+        with self._changed:
             if self._closed:
-                raise Unavailable("The worker is shutting down.")
-            self._queue.put((not urgent, next(self._arrivals), (job, future)))
-        return future
+                raise Unavailable("The worker is stopping or changing its model.")
+            self._waiting.extend(zip(jobs, futures, strict=True))
+            self._changed.notify(len(jobs))
+        return futures
+
+    def run(self, jobs: Sequence[Job]) -> list[Result]:
+        return [future.result() for future in self.submit(jobs)]
 
     def close(self) -> None:
         """Finishes the jobs already accepted."""
-        with self._door:
+        with self._changed:
             self._closed = True
-            self._queue.put((math.inf, next(self._arrivals), None))
-        self._thread.join()
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
 
-    def _run(self) -> None:
+    def _serve(self) -> None:
+        self._start()
         while self._run_batch():
             pass
 
     def _run_batch(self) -> bool:
-        entries = [self._queue.get()[2]]
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._closed)
+            batch = [self._waiting.popleft() for _ in range(min(self._size, len(self._waiting)))]
+        if not batch:
+            return False
         try:
-            while len(entries) < self._size:
-                entries.append(self._queue.get_nowait()[2])
-        except Empty:
-            pass
-        if batch := [entry for entry in entries if entry]:
-            try:
-                results = self._handle([job for job, _ in batch])
-            except Exception as error:
-                for _, future in batch:
-                    future.set_exception(error)
-            else:
-                for (_, future), result in zip(batch, results, strict=True):
-                    future.set_result(result)
-        return None not in entries
+            results = self._handle([job for job, _ in batch])
+        except Exception as error:
+            for _, future in batch:
+                future.set_exception(error)
+        else:
+            for (_, future), result in zip(batch, results, strict=True):
+                future.set_result(result)
+        return True

@@ -16,6 +16,8 @@ class Message(BaseModel):
 class Upload(Message):
     content: bytes
     eyes: Eyes | None = None
+    # Where an earlier model found the face, for use if this one does not.
+    known: Placement | None = None
 
 
 class Rejection(Message):
@@ -31,13 +33,11 @@ class Rejection(Message):
         return kinds.get(self.code, InputError)(prefix + self.detail)
 
 
-class EncodedPhoto(Message):
+class Encoded(Message):
     model_id: str
     vector: bytes
     placement: Placement
     defects: tuple[Defect, ...]
-    # Enrolled photos that are this same picture.
-    copies: list[int]
 
 
 class Hit(Message):
@@ -58,13 +58,16 @@ class PageFaces(Message):
     dominant: int | None
 
 
-class Ranking(Message):
-    model_id: str
-    measured: dict[str, Measurement]
-    placements: list[Placement]
+class Found(Message):
+    hits: list[Hit]
     people_searched: int
     gallery_people: int
-    hits: list[Hit]
+    measured: dict[str, Measurement] = {}
+
+
+class Ranking(Found):
+    model_id: str
+    placements: list[Placement]
 
 
 class Sitting(Message):
@@ -81,6 +84,9 @@ class Drawing(Message):
 class Status(Message):
     model_id: str
     device: str
+    hardware: str
+    precision: str
+    index_device: str
 
 
 class Worker(Protocol):
@@ -88,7 +94,13 @@ class Worker(Protocol):
 
     def status(self) -> Status: ...
 
-    def encode(self, photos: list[Upload]) -> list[EncodedPhoto | Rejection]: ...
+    def encode(self, photos: list[Upload]) -> list[Encoded | Rejection]: ...
+
+    def copies(self, photos: list[Encoded]) -> list[list[int]]:
+        """For each, the enrolled photos that are this same picture."""
+
+    def count_photos(self) -> int:
+        """How many are searchable."""
 
     def search(self, query: Query) -> Ranking | list[Rejection | None]:
         """The best photo of each of the `k` likest people, or what is wrong with each sketch."""

@@ -1,35 +1,33 @@
 """The API's side of a worker that runs as its own process."""
 
-from typing import TypeVar
+import inspect
+from functools import partial
+from typing import Any, NamedTuple
 
 import httpx2
 from pydantic import TypeAdapter
 
+from sketchsearch import logs
 from sketchsearch.errors import Unavailable
-from sketchsearch.worker.interface import (
-    Drawing,
-    EncodedPhoto,
-    Message,
-    PageFaces,
-    Query,
-    Ranking,
-    Rejection,
-    Sitting,
-    Status,
-    Upload,
-)
+from sketchsearch.worker.interface import Worker
 
-Answer = TypeVar("Answer")
-UPLOADS = TypeAdapter(list[Upload], config=Message.model_config)
-ENCODED: TypeAdapter[list[EncodedPhoto | Rejection]] = TypeAdapter(
-    list[EncodedPhoto | Rejection], config=Message.model_config
-)
-RANKED: TypeAdapter[Ranking | list[Rejection | None]] = TypeAdapter(
-    Ranking | list[Rejection | None]
-)
-FACES: TypeAdapter[list[PageFaces] | Rejection] = TypeAdapter(list[PageFaces] | Rejection)
-DRAWING = TypeAdapter(Drawing)
-STATUS = TypeAdapter(Status)
+
+class Call(NamedTuple):
+    """How one of a worker's methods travels as JSON."""
+
+    arguments: TypeAdapter[Any]
+    answer: TypeAdapter[Any]
+
+    @classmethod
+    def of(cls, name: str) -> "Call":
+        *arguments, answer = inspect.get_annotations(getattr(Worker, name)).values()
+        return cls(TypeAdapter(tuple[*arguments]), TypeAdapter(answer))  # type: ignore[valid-type]
+
+
+CALLS = {
+    name: Call.of(name)
+    for name in ("status", "count_photos", "encode", "copies", "search", "faces", "draw")
+}
 
 
 class RemoteWorker:
@@ -42,29 +40,21 @@ class RemoteWorker:
             trust_env=False,
         )
 
-    def status(self) -> Status:
-        return self._call("/status", b"", STATUS)
-
-    def encode(self, photos: list[Upload]) -> list[EncodedPhoto | Rejection]:
-        return self._call("/encode", UPLOADS.dump_json(photos), ENCODED)
-
-    def search(self, query: Query) -> Ranking | list[Rejection | None]:
-        return self._call("/search", query.model_dump_json(), RANKED)
-
-    def faces(self, image: Upload) -> list[PageFaces] | Rejection:
-        return self._call("/faces", image.model_dump_json(), FACES)
-
-    def draw(self, sitting: Sitting) -> Drawing:
-        return self._call("/draw", sitting.model_dump_json(), DRAWING)
+    def __getattr__(self, name: str) -> Any:
+        if name not in CALLS:
+            raise AttributeError(name)
+        return partial(self._call, name)
 
     def close(self) -> None:
         self._client.close()
 
-    def _call(self, path: str, body: str | bytes, answer: TypeAdapter[Answer]) -> Answer:
+    def _call(self, name: str, *arguments: Any) -> Any:
+        call = CALLS[name]
+        body = call.arguments.dump_json(arguments)
         try:
-            response = self._client.post(path, content=body)
+            response = self._client.post(f"/{name}", content=body, headers=logs.request_headers())
         except httpx2.TransportError as error:
             raise Unavailable("The worker cannot be reached.") from error
         if response.is_error:
             raise Unavailable(f"The worker cannot serve (it answered {response.status_code}).")
-        return answer.validate_json(response.content)
+        return call.answer.validate_json(response.content)

@@ -8,19 +8,22 @@ from typing import Annotated
 from fastapi import Depends, FastAPI, Request, Response
 
 from sketchsearch.database import open_database
-from sketchsearch.errors import Unauthenticated
+from sketchsearch.errors import NotFound, Unauthenticated
 from sketchsearch.gallery.store import ImageStore
 from sketchsearch.settings import Settings
 from sketchsearch.web.problems import install_problem_handlers
-from sketchsearch.worker.interface import Query, Sitting, Status, Upload
+from sketchsearch.worker.interface import Worker
 from sketchsearch.worker.local import LocalWorker
-from sketchsearch.worker.remote import ENCODED, FACES, RANKED, UPLOADS
+from sketchsearch.worker.remote import CALLS
 
 
 def create_worker_app(settings: Settings) -> FastAPI:
-    expected = f"Bearer {settings.required_worker_token()}".encode()
-    database = open_database(settings)
-    worker = LocalWorker(settings, database, ImageStore(settings, database))
+    token, database = settings.required_worker_token(), open_database(settings)
+    return serving(LocalWorker(settings, database, ImageStore(settings, database)), token)
+
+
+def serving(worker: Worker, token: str) -> FastAPI:
+    expected = f"Bearer {token}".encode()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -39,24 +42,11 @@ def create_worker_app(settings: Settings) -> FastAPI:
     async def health() -> dict[str, str]:
         return {"status": "ok"}
 
-    @app.post("/status", dependencies=[Depends(authenticated_body)])
-    def status() -> Status:
-        return worker.status()
-
-    @app.post("/encode")
-    def encode(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
-        return Response(ENCODED.dump_json(worker.encode(UPLOADS.validate_json(body))))
-
-    @app.post("/search")
-    def search(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
-        return Response(RANKED.dump_json(worker.search(Query.model_validate_json(body))))
-
-    @app.post("/faces")
-    def faces(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
-        return Response(FACES.dump_json(worker.faces(Upload.model_validate_json(body))))
-
-    @app.post("/draw")
-    def draw(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
-        return Response(worker.draw(Sitting.model_validate_json(body)).model_dump_json())
+    @app.post("/{name}")
+    def answer(name: str, body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
+        if (call := CALLS.get(name)) is None:
+            raise NotFound("The worker has no such call.")
+        result = getattr(worker, name)(*call.arguments.validate_json(body))
+        return Response(call.answer.dump_json(result))
 
     return app

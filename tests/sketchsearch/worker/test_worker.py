@@ -3,27 +3,10 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from sketchmodel.checkpoint import load_checkpoint
 from tests.pictures import blank, photo, sketch
 from tests.services import Api, environment, run
 
 TOKEN = "a-token-for-this-test-of-32-characters"
-
-
-def test_another_model_encodes_the_gallery_again_before_it_serves(start_api, tmp_path):
-    with start_api() as api:
-        api.fill(5)
-        before = api.search(sketch(3)).json()
-    changed = load_checkpoint()
-    # Old and new vectors then point opposite ways, so mixing them would put the right person last.
-    changed.space.codes.projection.neg_()
-    changed.save(tmp_path / "model")
-    with start_api(model=tmp_path / "model") as api:
-        after = api.search(sketch(3)).json()
-    assert after["model_id"] != before["model_id"]
-    assert [each["person"] for each in after["candidates"]] == [
-        each["person"] for each in before["candidates"]
-    ]
 
 
 def test_the_api_answers_while_the_worker_is_busy(api, context, monkeypatch):

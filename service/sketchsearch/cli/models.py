@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sketchsearch.accounts.roles import CONSOLE
+
+app = typer.Typer(help="Upgrade the model while the service runs.", no_args_is_help=True)
+FOLLOW = "'sketchsearch model list' shows how far that has come."
+
+
+@app.command()
+def add(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A checkpoint.")],
+) -> None:
+    """Register a checkpoint. The present model serves until the gallery is encoded with this."""
+    from sketchmodel.checkpoint import load_checkpoint
+    from sketchsearch.database import open_database
+    from sketchsearch.settings import load_settings
+    from sketchsearch.upgrades import registry
+
+    checkpoint = load_checkpoint(folder)
+    with open_database(load_settings()).write() as session:
+        registry.register(session, CONSOLE, checkpoint.model_id, checkpoint.files())
+    typer.echo(f"Model {checkpoint.model_id} is to serve. {FOLLOW}")
+
+
+@app.command()
+def undo() -> None:
+    """Call off an upgrade under way, or else go back to the previous model."""
+    from sketchsearch.database import open_database
+    from sketchsearch.settings import load_settings
+    from sketchsearch.upgrades import registry
+
+    with open_database(load_settings()).write() as session:
+        model_id = registry.undo(session, CONSOLE)
+    typer.echo(f"Model {model_id} is to serve. {FOLLOW}")
+
+
+@app.command("list")
+def list_models() -> None:
+    """List the models in use, and how much of the gallery each has encoded."""
+    from sketchsearch.database import open_database
+    from sketchsearch.settings import load_settings
+    from sketchsearch.upgrades import registry
+
+    with open_database(load_settings()).read() as session:
+        for model, encoded, photos in registry.progress(session):
+            typer.echo(f"{model.id}\t{model.duty}\t{encoded:,} of {photos:,} photos")

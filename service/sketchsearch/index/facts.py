@@ -1,0 +1,67 @@
+"""What the filters test, as numbers. Zero means unknown, and an unknown value always passes."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchsearch.index.columns import Arrays, Columns
+from sketchsearch.searches.filters import Filters
+
+SEXES = {None: 0, "female": 1, "male": 2, "other": 3}
+
+
+class Facts(NamedTuple):
+    sex: str | None = None
+    birth_date: date | None = None
+    height_cm: int | None = None
+    collection: str | None = None
+    tags: Sequence[str] = ()
+
+
+def as_columns(facts: Sequence[Facts], first_row: int) -> tuple[Arrays, Arrays]:
+    """A row for each photo, and a row for each of their tags."""
+    sexes, births, heights, collections, tags = zip(*facts, strict=True) if facts else [()] * 5
+    photos: Arrays = {
+        "sex": np.array([SEXES[sex] for sex in sexes], np.int8),
+        "born": np.array([day.toordinal() if day else 0 for day in births], np.int32),
+        "height": np.array([height or 0 for height in heights], np.int16),
+        "collection": np.array([_label(text) if text else 0 for text in collections], np.int64),
+        "tagged": np.array([bool(own) for own in tags], bool),
+    }
+    return photos, {
+        "row": np.array([row for row, own in enumerate(tags, first_row) for _ in own], np.int64),
+        "tag": np.array([_label(tag) for own in tags for tag in own], np.int64),
+    }
+
+
+def passing(filters: Filters, photos: Columns, tags: Columns) -> NDArray[np.bool_]:
+    earliest, latest = (day and day.toordinal() for day in filters.birth_dates)
+    sex = SEXES[filters.sex]
+    collection = filters.collection and _label(filters.collection)
+    allowed: NDArray[np.bool_] = photos["live"].copy()
+    for name, low, high in (
+        ("sex", sex, sex),
+        ("born", earliest, latest),
+        ("height", filters.height_min_cm, filters.height_max_cm),
+        ("collection", collection, collection),
+    ):
+        values = photos[name]
+        if low:
+            allowed &= (values == 0) | (values == low if low == high else values >= low)
+        if high and high != low:
+            allowed &= values <= high
+    if filters.tags:
+        matching = ~photos["tagged"]
+        matching[tags["row"][np.isin(tags["tag"], [_label(tag) for tag in filters.tags])]] = True
+        allowed &= matching
+    return allowed
+
+
+@lru_cache(maxsize=4096)
+def _label(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.casefold().encode(), digest_size=7).digest()) + 1

@@ -1,0 +1,116 @@
+"""Brings a model in. A photo with no vector of that model is the work; there is no queue."""
+
+from collections.abc import Callable, Sequence
+
+from sqlalchemy import ColumnElement, Exists, delete, exists, func, select, true
+from sqlalchemy.orm import Session
+
+from sketchmodel.embedding import Embedding, Eyes, Placement
+from sketchmodel.errors import InputError
+from sketchsearch.database import Database
+from sketchsearch.gallery.models import Flag, Photo, RemovedVector, Vector
+from sketchsearch.gallery.store import ImageStore
+from sketchsearch.upgrades import registry
+from sketchsearch.upgrades.models import Duty, Model, ModelFile
+from sketchsearch.worker.interface import Upload
+
+Embed = Callable[[list[Upload]], list[Embedding | InputError]]
+RETIRE_BATCH = 2000
+
+
+class Backfill:
+    def __init__(
+        self,
+        database: Database,
+        store: ImageStore,
+        model: Model,
+        among: ColumnElement[bool] | None = None,
+    ) -> None:
+        self._database, self._store = database, store
+        self._model_id, self._turn = model.id, model.turn
+        self._among = true() if among is None else among
+        self._last_photo = 0
+        with database.read() as session:
+            self._last_removal = session.scalar(select(func.max(RemovedVector.id))) or 0
+
+    def encode_some(self, embed: Embed, count: int) -> bool:
+        """False when no photo is left."""
+        with self._database.read() as session:
+            photos = self._pending(session, count)
+        if not photos:
+            return False
+        uploads = [
+            Upload(
+                content=self._store.read(photo.file),
+                eyes=photo.eyes and Eyes(*photo.eyes),
+                known=Placement(*photo.placement),
+            )
+            for photo in photos
+        ]
+        results = {
+            photo.id: (photo.eyes, result)
+            for photo, result in zip(photos, embed(uploads), strict=True)
+        }
+        # Meanwhile a photo may have been erased, marked anew, or encoded by another worker.
+        lacking = select(Photo).where(Photo.id.in_(results), ~self._encoded())
+        with self._database.write() as session:
+            for photo in session.scalars(lacking).all() if self._incoming(session) else []:
+                eyes, result = results[photo.id]
+                if eyes == photo.eyes:
+                    values = result.vector.tobytes() if isinstance(result, Embedding) else None
+                    session.add(Vector(photo=photo, model_id=self._model_id, values=values))
+                    if values is None:
+                        session.add(Flag(photo=photo, reason="not-searchable"))
+        return True
+
+    def switch_if_complete(self) -> None:
+        with self._database.write() as session:
+            if (model := self._incoming(session)) and not self._pending(session, 1):
+                registry.switch(session, model)
+
+    def _incoming(self, session: Session) -> Model | None:
+        return session.scalar(select(Model).filter_by(duty=Duty.INCOMING, turn=self._turn))
+
+    def _pending(self, session: Session, count: int) -> Sequence[Photo]:
+        """Remembers how far all is done, so that each call reads only what is new."""
+        newest_photo = session.scalar(select(func.max(Photo.id))) or 0
+        newest_removal = session.scalar(select(func.max(RemovedVector.id))) or 0
+        lacking = select(Photo).where(~self._encoded(), self._among).order_by(Photo.id).limit(count)
+        if photos := session.scalars(lacking.where(Photo.id > self._last_photo)).all():
+            self._last_photo = photos[0].id - 1
+            return photos
+        self._last_photo = max(self._last_photo, newest_photo)
+        # New eye marks take away the vectors of a photo that was done.
+        emptied = select(RemovedVector.photo_id).where(RemovedVector.id > self._last_removal)
+        if not (photos := session.scalars(lacking.where(Photo.id.in_(emptied))).all()):
+            self._last_removal = newest_removal
+        return photos
+
+    def _encoded(self) -> Exists:
+        return exists().where(Vector.photo_id == Photo.id, Vector.model_id == self._model_id)
+
+
+class Retirement:
+    """Deletes a retired model's vectors a few at a time, so that other writers hardly wait."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._reached: dict[str, int] = {}
+
+    def delete_some(self) -> bool:
+        """False when nothing is left to delete."""
+        retired = select(Model).where(
+            Model.duty.is_(None), exists().where(ModelFile.model_id == Model.id)
+        )
+        with self._database.read() as session:
+            if session.scalar(retired) is None:
+                return False
+        with self._database.write() as session:
+            if model := session.scalar(retired.order_by(Model.id)):
+                first = self._reached.get(model.turn, 0)
+                self._reached[model.turn] = last = first + RETIRE_BATCH
+                within = Vector.photo_id.between(first, last)
+                session.execute(delete(Vector).where(within, Vector.model_id == model.id))
+                if last >= (session.scalar(select(func.max(Photo.id))) or 0):
+                    session.execute(delete(ModelFile).filter_by(model_id=model.id))
+        return True

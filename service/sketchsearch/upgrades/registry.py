@@ -1,0 +1,102 @@
+"""Which model serves, which is coming in, and which can be gone back to."""
+
+import uuid
+from collections.abc import Mapping
+
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from sketchsearch.accounts.roles import SERVICE, Actor
+from sketchsearch.audit import service as audit
+from sketchsearch.errors import Conflict, Unavailable
+from sketchsearch.gallery.models import Photo, Vector
+from sketchsearch.upgrades.models import Duty, Model, ModelFile
+
+Files = Mapping[str, bytes]
+SERVING_ID = select(Model.id).filter_by(duty=Duty.SERVING)
+
+
+def on_duty(session: Session, duty: Duty) -> Model | None:
+    return session.scalar(select(Model).filter_by(duty=duty))
+
+
+def require_serving(session: Session, model_id: str) -> None:
+    """A photo recorded with only an outgoing model's vector would be missed by searches."""
+    if session.scalar(SERVING_ID) != model_id:
+        raise Unavailable("The model was switched just now. Send the request again.")
+
+
+def files_of(session: Session, model_id: str) -> Files:
+    stored = select(ModelFile.name, ModelFile.content).filter_by(model_id=model_id)
+    return dict(session.execute(stored).all())
+
+
+def progress(session: Session) -> list[tuple[Model, int, int]]:
+    """Each model on duty, with the photos that it has encoded and the photos that there are."""
+    photos = session.scalar(select(func.count(Photo.id))) or 0
+    counts = select(Vector.model_id, func.count()).group_by(Vector.model_id)
+    encoded = dict(session.execute(counts).all())
+    models = (on_duty(session, duty) for duty in Duty)
+    return [(model, encoded.get(model.id, 0), photos) for model in models if model]
+
+
+def register(session: Session, actor: Actor, model_id: str, files: Files) -> Model:
+    """Makes this the model to serve with, in place of any other that is on its way in."""
+    model = session.get(Model, model_id) or Model(id=model_id, turn="")
+    session.add(model)
+    if (incoming := on_duty(session, Duty.INCOMING)) and incoming is not model:
+        _assign(session, incoming, None)
+    if model.duty not in (Duty.SERVING, Duty.INCOMING):
+        _assign(session, model, Duty.INCOMING)
+    _store(session, model, files)
+    if on_duty(session, Duty.SERVING):
+        audit.record(session, actor, "register-model", model=model_id)
+    return model
+
+
+def offer(session: Session, model_id: str, files: Files) -> None:
+    """For the model that a worker starts with: a new release's, or the one in its settings."""
+    model = session.get(Model, model_id)
+    if model is None or not model.configured:
+        session.execute(update(Model).values(configured=False))
+        register(session, SERVICE, model_id, files).configured = True
+    elif model.duty:
+        # Its card may have gained measurements, which are no part of its id.
+        _store(session, model, files)
+
+
+def switch(session: Session, incoming: Model) -> None:
+    if serving := on_duty(session, Duty.SERVING):
+        if previous := on_duty(session, Duty.PREVIOUS):
+            _assign(session, previous, None)
+        _assign(session, serving, Duty.PREVIOUS)
+        audit.record(session, SERVICE, "switch-model", model=incoming.id, former=serving.id)
+    _assign(session, incoming, Duty.SERVING)
+
+
+def undo(session: Session, actor: Actor) -> str:
+    """Calls off an upgrade under way, or else goes back. Returns the model that is to serve."""
+    serving, incoming = on_duty(session, Duty.SERVING), on_duty(session, Duty.INCOMING)
+    if serving and incoming:
+        _assign(session, incoming, None)
+        wanted = serving
+    elif previous := on_duty(session, Duty.PREVIOUS):
+        _assign(session, previous, Duty.INCOMING)
+        wanted = previous
+    else:
+        raise Conflict("There is no earlier model to go back to.")
+    audit.record(session, actor, "undo-model", model=wanted.id)
+    return wanted.id
+
+
+def _assign(session: Session, model: Model, duty: Duty | None) -> None:
+    model.duty = duty
+    if duty == Duty.INCOMING:
+        model.turn = uuid.uuid4().hex
+    # Duties are unique, so the order of these updates matters.
+    session.flush()
+
+
+def _store(session: Session, model: Model, files: Files) -> None:
+    for name, content in files.items():
+        session.merge(ModelFile(model_id=model.id, name=name, content=content))

@@ -1,0 +1,92 @@
+"""One model at work: its matcher and its index, behind queues that batch what is waiting."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import faiss
+import numpy as np
+import torch
+
+from sketchmodel.checkpoint import Checkpoint
+from sketchmodel.embedding import Embedding, Modality, Vectors
+from sketchmodel.errors import InputError
+from sketchmodel.pipeline import Matcher
+from sketchmodel.subjects import Subject
+from sketchsearch.database import Database
+from sketchsearch.index.follower import GalleryIndex, Share
+from sketchsearch.searches.filters import Filters
+from sketchsearch.worker.batching import Batcher
+from sketchsearch.worker.interface import Found, Upload
+
+# A decoded scan can take a gigabyte, so only a few are decoded at once.
+LANES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 4, 8)
+# On a CPU, a larger batch no longer fits the cache.
+BATCH = {"cpu": 16, "cuda": 128}
+LOOKUP_BATCH = 32
+
+
+class _Lookup(NamedTuple):
+    vector: Vectors
+    k: int
+    filters: Filters
+
+
+class Engine:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        device: torch.device,
+        database: Database,
+        folder: Path,
+        share: Share,
+    ) -> None:
+        self.matcher = Matcher(checkpoint, device)
+        gpu = (device.index or 0) if device.type == "cuda" else None
+        self.index = GalleryIndex(
+            database, self.matcher.model_id, self.matcher.dimensions, folder, share, gpu
+        )
+        self.batch = BATCH.get(device.type, BATCH["cpu"])
+        # Sketches have lanes of their own, so that no search waits behind an import.
+        self._embedders = {modality: self._lanes(modality) for modality in ("photo", "sketch")}
+        self._searcher = Batcher(self._search, LOOKUP_BATCH, start=use_one_core)
+
+    def embed(self, uploads: list[Upload], modality: Modality) -> list[Embedding | InputError]:
+        return self._embedders[modality].run(uploads)
+
+    def look_up(self, vector: Vectors, k: int, filters: Filters) -> Found:
+        return self._searcher.run([_Lookup(vector, k, filters)])[0]
+
+    def close(self) -> None:
+        for embedder in self._embedders.values():
+            embedder.close()
+        self._searcher.close()
+        self.index.close()
+
+    def _lanes(self, modality: Modality) -> Batcher[Upload, Embedding | InputError]:
+        def embed(uploads: list[Upload]) -> list[Embedding | InputError]:
+            return self.matcher.embed(
+                [Subject.decode(each.content, modality, each.eyes, each.known) for each in uploads]
+            )
+
+        return Batcher(embed, self.batch, LANES, start=use_one_core)
+
+    def _search(self, lookups: list[_Lookup]) -> list[Found]:
+        alike = defaultdict(list)
+        for number, lookup in enumerate(lookups):
+            alike[lookup.filters.model_dump_json()].append(number)
+        found: dict[int, Found] = {}
+        for numbers in alike.values():
+            vectors, wanted, filters = zip(*(lookups[n] for n in numbers), strict=True)
+            results = self.index.search(np.stack(vectors), wanted, filters[0])
+            found |= zip(numbers, results, strict=True)
+        return [found[number] for number in range(len(lookups))]
+
+
+def use_one_core() -> None:
+    """Lanes share out the cores. Each library's own threads on top would only fight for them."""
+    torch.set_num_threads(1)
+    faiss.omp_set_num_threads(1)
+    cv2.setNumThreads(1)

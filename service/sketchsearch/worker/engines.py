@@ -1,0 +1,160 @@
+"""Keeps a worker's engines in step with the registry: loading, upgrading and retiring models."""
+
+import logging
+import shutil
+import threading
+import time
+
+import torch
+from sqlalchemy import select
+
+from sketchmodel.checkpoint import Checkpoint, load_checkpoint, read_checkpoint
+from sketchsearch.database import Database
+from sketchsearch.errors import Unavailable
+from sketchsearch.gallery.models import Photo
+from sketchsearch.gallery.store import ImageStore
+from sketchsearch.index.follower import Share
+from sketchsearch.settings import Settings
+from sketchsearch.upgrades import registry
+from sketchsearch.upgrades.encoding import Backfill, Retirement
+from sketchsearch.upgrades.models import Duty, Model
+from sketchsearch.worker.engine import LANES, Engine, use_one_core
+
+log = logging.getLogger(__name__)
+FOLLOW_SECONDS = 1.0
+SAVE_RETRY_SECONDS = 60
+
+
+class Engines:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        store: ImageStore,
+        device: torch.device,
+        share: Share,
+    ) -> None:
+        self._database, self._store, self._device, self._share = database, store, device, share
+        self._folder = settings.data_dir / "index"
+        self._configured: Checkpoint | None = load_checkpoint(settings.model)
+        # By the model's turn. None stands for one that this release cannot run.
+        self._engines: dict[str, Engine | None] = {}
+        self._backfills: dict[str, list[Backfill]] = {}
+        self._retirement = Retirement(database)
+        self._offered, self._next_save = False, 0.0
+        self._closing, self._prompt = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def serving(self, model_id: str | None = None) -> Engine:
+        """With `model_id`, for a request that began under that model and must end under it."""
+        with self._database.engine.connect() as connection:
+            engine = self._engines.get(connection.scalar(_SERVING_TURN) or "")
+        if engine is None:
+            self._prompt.set()
+            raise Unavailable("The worker is still loading or encoding the gallery.")
+        if model_id not in (None, engine.matcher.model_id):
+            raise Unavailable("The model was switched just now. Send the request again.")
+        return engine
+
+    def close(self) -> None:
+        self._closing.set()
+        self._prompt.set()
+        self._thread.join()
+        for engine in filter(None, self._engines.values()):
+            engine.close()
+
+    def _run(self) -> None:
+        use_one_core()
+        while not self._closing.is_set():
+            self._prompt.clear()
+            try:
+                if self._step():
+                    continue
+            except Exception:
+                log.exception("The worker could not follow the database, and will try again")
+                self._closing.wait(FOLLOW_SECONDS)
+            else:
+                self._prompt.wait(FOLLOW_SECONDS)
+
+    def _step(self) -> bool:
+        """True while more is waiting."""
+        if self._configured and not self._offered:
+            with self._database.write() as session:
+                registry.offer(session, self._configured.model_id, self._configured.files())
+            self._offered = True
+        with self._database.read() as session:
+            active = select(Model).where(Model.duty.in_([Duty.SERVING, Duty.INCOMING]))
+            models = session.scalars(active.order_by(Model.duty.desc())).all()
+        self._drop_all_but({model.turn for model in models})
+        for model in models:
+            if model.turn not in self._engines:
+                self._engines[model.turn] = self._load(model)
+            if engine := self._engines[model.turn]:
+                engine.index.catch_up(self._closing)
+                self._save(engine)
+                if model.duty == Duty.INCOMING:
+                    self._bring_in(
+                        model, engine, alone=not self._engines[models[0].turn] or len(models) == 1
+                    )
+                    return True
+        self._configured = None
+        return self._retirement.delete_some()
+
+    def _load(self, model: Model) -> Engine | None:
+        checkpoint = self._configured
+        if checkpoint is None or checkpoint.model_id != model.id:
+            with self._database.read() as session:
+                files = registry.files_of(session, model.id)
+            checkpoint = read_checkpoint(files.__getitem__, f"Model {model.id}")
+        if checkpoint.model_id != model.id:
+            log.warning("A model cannot serve, as this release prepares pictures differently")
+            return None
+        folder = self._folder / f"{model.turn}-{self._share.number}-of-{self._share.of}"
+        engine = Engine(checkpoint, self._device, self._database, folder, self._share)
+        try:
+            engine.index.catch_up(self._closing)
+        except Exception:
+            engine.close()
+            raise
+        return engine
+
+    def _bring_in(self, model: Model, engine: Engine, alone: bool) -> None:
+        if model.turn not in self._backfills:
+            own = Photo.person_id % self._share.of == self._share.number
+            # A shard does its own share first, and then whatever the others have left.
+            self._backfills = {
+                model.turn: [
+                    Backfill(self._database, self._store, model, among)
+                    for among in ([own, None] if self._share.of > 1 else [None])
+                ]
+            }
+        backfills = self._backfills[model.turn]
+        # While another model serves, half of the lanes are left to it.
+        count = engine.batch * (LANES if alone else max(1, LANES // 2))
+        if not any(
+            each.encode_some(lambda photos: engine.embed(photos, "photo"), count)
+            for each in backfills
+        ):
+            backfills[-1].switch_if_complete()
+
+    def _save(self, engine: Engine) -> None:
+        try:
+            if time.monotonic() >= self._next_save:
+                engine.index.save()
+        except OSError:
+            log.exception("The index snapshot could not be written")
+            self._next_save = time.monotonic() + SAVE_RETRY_SECONDS
+
+    def _drop_all_but(self, turns: set[str]) -> None:
+        for turn in self._engines.keys() - turns:
+            if engine := self._engines.pop(turn):
+                engine.close()
+        # Nobody would take erased faces out of a snapshot that nobody follows.
+        for folder in self._folder.glob("*-of-*"):
+            turn, _, _, shards = folder.name.split("-")
+            if turn not in turns or int(shards) != self._share.of:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+_SERVING_TURN = select(Model.turn).filter_by(duty=Duty.SERVING)
