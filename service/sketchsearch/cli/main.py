@@ -11,6 +11,7 @@ from sketchsearch.cli import (
     demo,
     enroll,
     evaluation,
+    maintenance,
     models,
     search,
     serving,
