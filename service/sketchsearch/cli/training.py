@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sketchsearch.cli.options import Device, Model
+from sketchsearch.cli.synthesis import Aligned
 
 app = typer.Typer(
     help="Make checkpoints. The same command resumes a run that was stopped.", no_args_is_help=True
@@ -59,6 +60,36 @@ def bcsn(
                 name: record[name] for name in ("base_validation", "validation") if name in record
             }
             typer.echo(json.dumps({"checkpoint": str(out), **scores}, indent=2))
+
+
+@app.command()
+def mrnf(
+    data: Annotated[
+        list[Path],
+        typer.Option(
+            exists=True, help="A list with person, photo and sketch, or a folder. Repeatable."
+        ),
+    ],
+    out: Out,
+    exemplars: Annotated[
+        list[Path] | None,
+        typer.Option(exists=True, help="Pairs to store in the model, in place of --data's."),
+    ] = None,
+    aligned: Aligned = False,
+    iterations: Annotated[int, typer.Option(min=2)] = 3000,
+    device: Device = "auto",
+) -> None:
+    """Train a model that draws photos as sketches. Its folder holds the exemplars' faces."""
+    from sketchmodel.devices import choose_device
+    from sketchmodel.mrnf.framing import finder_unless
+    from sketchmodel.mrnf.training import Recipe, read_pairs, train_mrnf
+
+    chosen_device = choose_device(device)
+    face_finder = finder_unless(aligned, chosen_device)
+    pairs = read_pairs(data, face_finder)
+    stored = read_pairs(exemplars, face_finder) if exemplars else pairs
+    train_mrnf(pairs, stored, Recipe(iterations=iterations), out, chosen_device)
+    typer.echo(out)
 
 
 @app.command()

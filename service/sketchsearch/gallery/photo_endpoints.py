@@ -22,6 +22,7 @@ from sketchsearch.schemas import AgencyId, describe_faults
 from sketchsearch.web.dependencies import Admin, Parts, PathId, Viewer, read_upload
 from sketchsearch.web.forms import MultipartForm
 from sketchsearch.web.responses import PICTURE, jpeg, original
+from sketchsearch.worker.interface import Sitting
 
 router = APIRouter(prefix="/photos", tags=["gallery"])
 
@@ -80,6 +81,18 @@ def read_thumbnail(parts: Parts, actor: Viewer, photo_id: PathId) -> Response:
 def read_preview(parts: Parts, actor: Viewer, photo_id: PathId) -> Response:
     photo = _view(parts, actor, photo_id)
     return jpeg(preview(parts.store.read(photo.file), page=photo.placement[0]))
+
+
+@router.get(
+    "/{photo_id}/sketch",
+    summary="Fetch the head as a synthetic sketch, in PNG",
+    description="Drawn by software on each request, marked as such, and never stored.",
+    **PICTURE,
+)
+def read_sketch(parts: Parts, actor: Viewer, photo_id: PathId) -> Response:
+    photo = _view(parts, actor, photo_id)
+    sitting = Sitting(content=parts.store.read(photo.file), placement=Placement(*photo.placement))
+    return Response(parts.worker.draw(sitting).png, media_type="image/png")
 
 
 @router.patch("/{photo_id}", summary="Correct a photo's date or mark its eyes")

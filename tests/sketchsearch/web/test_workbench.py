@@ -7,9 +7,12 @@ import shutil
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from sketchmodel.mrnf.model import FRAME
 from sketchsearch.database import now
 from sketchsearch.settings import Settings
 from tests.pictures import blank, opened, photo, saved, side_by_side, sketch, zipped
@@ -171,6 +174,45 @@ def test_from_a_sketch_to_a_lead_that_two_people_reviewed(service, sign_in):
     follow(page, "Cases")
     expect(page.get_by_text("New alerts: 1")).to_be_visible()
     look(page, "cases")
+
+
+def test_showing_a_candidate_as_a_sketch(service, sign_in):
+    page = sign_in("investigator")
+    start_search(page, "2027-0143")
+    choose_file(page, "witness.jpg", sketch(5))
+    expect(page.get_by_text("Face found.")).to_be_visible()
+    press(page, "Search")
+    page.locator(".candidate").first.click()
+
+    def candidate_pane():
+        url = page.locator("canvas").nth(1).evaluate("(canvas) => canvas.toDataURL()")
+        return opened(base64.b64decode(url.split(",")[1]))
+
+    eventually(lambda: candidate_pane().getbbox())
+    as_photo = candidate_pane()
+    with page.expect_response(re.compile(r"/photos/\d+/sketch$")) as answer:
+        page.get_by_label("Show as sketch").check()
+    expect(page.get_by_text("Synthetic sketch")).to_be_visible()
+    eventually(lambda: candidate_pane().getbbox())
+    look(page, "comparison-as-sketch")
+    # The face's centre lies at (320, 456) of the pane, with 165 pixels between the eyes.
+    step = FRAME.eye_distance / 165
+    origin = FRAME.centre - step * (320 + 456j)
+    expected = opened(answer.value.body()).transform(
+        (640, 780), Image.Transform.AFFINE, (step, 0, origin.real, 0, step, origin.imag), 2
+    )
+    shown = candidate_pane().convert("L").crop((0, 0, 640, 780))
+    assert np.corrcoef(np.ravel(shown), np.ravel(expected))[0, 1] > 0.98
+
+    with page.expect_response(lambda other: other.url.endswith("/sketch")) as following:
+        page.keyboard.press("ArrowRight")
+    assert following.value.url != answer.value.url
+    page.route("**/sketch", lambda route: route.fulfill(status=503))
+    page.keyboard.press("ArrowLeft")
+    expect(page.get_by_text("could not be loaded")).to_be_visible()
+    page.get_by_label("Show as sketch").uncheck()
+    eventually(lambda: candidate_pane() == as_photo)
+    expect(page.get_by_text("could not be loaded")).to_be_hidden()
 
 
 def test_pasting_choosing_a_face_and_dragging_an_eye(service, sign_in):

@@ -1,7 +1,11 @@
 import { api, get } from "../api.js";
 import { badge, fill, h, thumb, words } from "../dom.js";
-import { button, dialog, textArea } from "../forms.js";
+import { button, checkbox, dialog, textArea } from "../forms.js";
 import { linkedViewer } from "./viewer.js";
+
+// Every synthetic sketch has its face in the same place: FRAME in sketchmodel/mrnf/model.py.
+const SYNTHETIC_PLACEMENT = [0, 99.5, 153.4, 47.6, 0].map((pixels) => pixels / 250);
+const synthetic = (photo) => ({ preview_url: `/v1/photos/${photo.id}/sketch`, placement: SYNTHETIC_PLACEMENT });
 
 export const markOf = (review, rank) => review.marks?.find((mark) => mark.rank === rank);
 
@@ -22,7 +26,8 @@ export function openComparison(search, reviews, firstRank, onClose) {
   const error = h("p.error", { role: "alert" });
   const listed = search.candidates.filter((candidate) => !candidate.erased);
   const pathOf = (rank) => `/v1/searches/${search.id}/candidates/${rank}`;
-  let current;
+  const asSketch = checkbox("Show as sketch", "as_sketch");
+  let current, shownPhoto;
   // Saves go one after another, so that the last change is the one that stays.
   let saving = Promise.resolve();
 
@@ -32,11 +37,18 @@ export function openComparison(search, reviews, firstRank, onClose) {
     fill(title, h("h2", `Rank ${candidate.rank}`), h("span.quiet", `Score ${candidate.score.toFixed(3)}. ${candidate.standing_text}.`), name);
     fill(marking, reviews.own.submitted_at ? submittedMarks(candidate.rank) : markControls(candidate.rank));
     fill(photos);
-    viewer.show("photo", null);
+    showPhoto(null);
     const album = await get(`${pathOf(candidate.rank)}/photos`);
     if (candidate !== current) return;
     const matched = album.findIndex((photo) => photo.id === candidate.photo_id);
-    fill(photos, picker("Photo", album, (photo) => photo.thumbnail_url, matched, (photo) => viewer.show("photo", photo)));
+    fill(photos, picker("Photo", album, (photo) => photo.thumbnail_url, matched, showPhoto));
+  }
+
+  function showPhoto(photo) {
+    shownPhoto = photo;
+    const drawn = asSketch.control.checked;
+    viewer.show("photo", photo && drawn ? synthetic(photo) : photo);
+    viewer.captionCandidate(drawn ? "Synthetic sketch. Decide on the photo." : "Candidate");
   }
 
   async function showName(candidate, slot) {
@@ -86,12 +98,13 @@ export function openComparison(search, reviews, firstRank, onClose) {
   const step = (by) => turnTo(listed.at((listed.indexOf(current) + by) % listed.length));
   const [previous, next] = [button("Previous", () => step(-1)), button("Next", () => step(1))];
   const sketches = picker("Sketch", search.sketches, (sketch) => sketch.preview_url, 0, (sketch) => viewer.show("sketch", sketch));
-  const controls = h(".row", previous, next, button("Close", () => element.close()));
+  const controls = h(".row", asSketch, previous, next, button("Close", () => element.close()));
   const element = dialog("Comparison", h(".stack", h(".row.spread", title, controls), viewer.element, h(".row.fields", sketches, photos), marking, error), "dialog.wide");
+  asSketch.addEventListener("change", () => showPhoto(shownPhoto));
   element.addEventListener("close", () => saving.then(() => onClose(current.rank)));
   element.addEventListener("keydown", (event) => {
     const turn = { ArrowLeft: previous, ArrowRight: next }[event.key];
-    if (!turn || event.target.matches("input, textarea, canvas")) return;
+    if (!turn || event.target.matches("input[type=range], textarea, canvas")) return;
     turn.focus();
     turn.click();
   });

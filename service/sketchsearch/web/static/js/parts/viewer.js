@@ -1,4 +1,4 @@
-import { h, local } from "../dom.js";
+import { fill, h, local } from "../dom.js";
 
 const [WIDTH, HEIGHT] = [640, 800];
 // Canvas pixels between the eyes before zooming.
@@ -11,6 +11,7 @@ export function linkedViewer() {
   const pan = { x: 0, y: 0 };
   const zoom = h("input", { type: "range", min: -1.5, max: 2.5, step: 0.05, value: 0, oninput: draw });
   const blend = h("input", { type: "range", min: 0, max: 1, step: 0.02, value: 0.5, oninput: draw });
+  const error = h("p.error", { role: "alert" });
   const scale = () => EYE_DISTANCE * 2 ** zoom.valueAsNumber;
   const panes = { "Sketch, unedited": pane(), Candidate: pane(), Overlay: pane() };
 
@@ -65,6 +66,8 @@ export function linkedViewer() {
   function draw() {
     const [left, middle, right] = Object.values(panes);
     for (const canvas of [left, middle, right]) canvas.getContext("2d").clearRect(0, 0, WIDTH, HEIGHT);
+    const failed = Object.values(layers).some((layer) => layer?.image.complete && !layer.image.naturalWidth);
+    fill(error, failed && "A picture could not be loaded.");
     paint(left, layers.sketch, 1);
     paint(middle, layers.photo, 1);
     paint(right, layers.sketch, 1);
@@ -72,7 +75,7 @@ export function linkedViewer() {
   }
 
   function show(name, picture) {
-    layers[name] = picture && { placement: picture.placement, image: h("img", { src: local(picture.preview_url), onload: draw }) };
+    layers[name] = picture && { placement: picture.placement, image: h("img", { src: local(picture.preview_url), onload: draw, onerror: draw }) };
     draw();
   }
 
@@ -80,6 +83,7 @@ export function linkedViewer() {
     canvas.ariaLabel = `${title}. The arrow keys pan.`;
     return h("figure", canvas, h("figcaption.quiet", title));
   });
+  const captionCandidate = (text) => fill(figures[1].lastChild, text);
   const sliders = h(".row.fields", h("label", "Zoom", zoom), h("label", "Overlay, from sketch to photo", blend));
-  return { element: h(".stack", h(".panes", figures), sliders), show };
+  return { element: h(".stack", h(".panes", figures), error, sliders), show, captionCandidate };
 }
