@@ -53,3 +53,5 @@ class ImportRow(Base):
     sha256: Mapped[str | None]
     photo_id: Mapped[int | None]
     message: Mapped[str | None]
+    # How often the file was handed to a worker.
+    attempts: Mapped[int] = mapped_column(default=0, server_default="0")

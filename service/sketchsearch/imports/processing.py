@@ -1,7 +1,8 @@
 """Enrols the rows that wait. A waiting row is the whole state, so a restart simply carries on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import takewhile
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -16,6 +17,7 @@ from sketchsearch.errors import Conflict, NotFound
 from sketchsearch.gallery import enrolment
 from sketchsearch.gallery.enrolment import Arrival, Outcome
 from sketchsearch.gallery.schemas import Enrolment, EyeMarks
+from sketchsearch.imports import quarantine
 from sketchsearch.imports.models import Import, ImportRow
 from sketchsearch.imports.schemas import RowStatus
 
@@ -44,16 +46,18 @@ class Importer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._encoder = ThreadPoolExecutor(1)
-        self._ahead: Future[_Batch | None] | None = None
+        self._ahead: Future[_Batch] | None = None
 
     def advance(self) -> bool:
         """False when no row waits."""
         context, ahead, self._ahead = self._context, self._ahead, None
-        batch = (ahead and ahead.result()) or _encode(context)
-        if batch is None:
+        encoded = ahead.result if ahead else _begin(context)
+        if encoded is None:
             return False
-        if not context.courtesy.searches_expected:
-            self._ahead = self._encoder.submit(_encode, context, batch)
+        batch = encoded()
+        # Beginning writes to the database, so on the other thread it would wait for the recording.
+        if not context.courtesy.searches_expected and (following := _begin(context, batch)):
+            self._ahead = self._encoder.submit(following)
         try:
             _record(context, batch)
         except Exception:
@@ -66,7 +70,8 @@ class Importer:
         self._encoder.shutdown()
 
 
-def _encode(context: Context, after: _Batch | None = None) -> _Batch | None:
+def _begin(context: Context, after: _Batch | None = None) -> Callable[[], _Batch] | None:
+    """Reads the next batch, if there is one, and returns the call that has it encoded."""
     context.courtesy.give_way()
     count = COURTEOUS_ROWS if context.courtesy.searches_expected else BATCH_ROWS
     waiting = WAITING.order_by(ImportRow.import_id, ImportRow.number).limit(count)
@@ -76,6 +81,11 @@ def _encode(context: Context, after: _Batch | None = None) -> _Batch | None:
         )
     with context.database.read() as session:
         rows = session.scalars(waiting).all()
+    # A suspected row goes alone, and never while another batch is recorded.
+    if rows and quarantine.suspected(rows[0]) and not after:
+        rows = rows[:1]
+    else:
+        rows = list(takewhile(lambda row: not quarantine.suspected(row), rows))
     if not rows:
         return None
     job_id, size = rows[0].import_id, 0
@@ -89,8 +99,9 @@ def _encode(context: Context, after: _Batch | None = None) -> _Batch | None:
             size += len(photos[row.number][1])
         except NotFound:
             results[row.number] = InputError("The uploaded file is missing from the image store.")
-    results |= zip(photos, enrolment.encode(context, list(photos.values())), strict=True)
-    return _Batch(job_id, results)
+    read = [row for row in rows if row.number in photos]
+    encode = quarantine.begin(context, read, list(photos.values()))
+    return lambda: _Batch(job_id, results | dict(zip(photos, encode(), strict=True)))
 
 
 def _record(context: Context, batch: _Batch) -> None:
