@@ -13,6 +13,7 @@ from bench.installation import Installation
 from bench.speed.common import milliseconds, report, time_each
 from sketchsearch import limits
 from sketchsearch.accounts.roles import CONSOLE
+from sketchsearch.audit import chain
 from sketchsearch.audit import service as audit
 from sketchsearch.cli.search import post_search
 from sketchsearch.database import Database
@@ -111,8 +112,11 @@ def erasure(installation: Installation, photos: list[Path]) -> None:
 def audit_trail(installation: Installation, database: Database) -> None:
     for first in range(0, AUDIT_ENTRIES, 10_000):
         with database.write() as session:
-            for number in range(first, first + 10_000):
-                audit.record(session, CONSOLE, "view-photo", person=f"{number}", photo=number)
+            numbers = range(first, first + 10_000)
+            chain.append(
+                session,
+                (audit.entry(CONSOLE, "view-photo", person=f"{n}", photo=n) for n in numbers),
+            )
     for label, path in (
         ("Exporting", "export.csv"),
         ("Verifying", "verification"),

@@ -13,6 +13,9 @@ Points = NDArray[np.complex128]
 LANDMARK_NAMES = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
 # A frontal face, centred on its landmarks' mean, with the eyes one unit apart.
 TEMPLATE: Points = np.array([-0.5 - 0.58j, 0.5 - 0.58j, 0, -0.42 + 0.58j, 0.42 + 0.58j])
+_LEAST_SQUARES = np.linalg.pinv(np.column_stack([np.ones(len(TEMPLATE)), TEMPLATE]))
+# Crops are placed to a fraction of a pixel: this many to one.
+GRID = 16
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,7 @@ class Pose:
 
     @classmethod
     def fit(cls, landmarks: Points) -> "Pose":
-        centre = landmarks.mean()
-        axis = np.vdot(TEMPLATE, landmarks - centre) / np.vdot(TEMPLATE, TEMPLATE)
-        return cls(complex(centre), complex(axis))
+        return cls(*(_LEAST_SQUARES @ landmarks).tolist())
 
     @property
     def eye_distance(self) -> float:
@@ -47,8 +48,13 @@ class Frame:
         return complex((self.width - 1) / 2, self.centre_y)
 
     def crop(self, image: Pixels, pose: Pose) -> Pixels:
-        step = pose.axis / self.eye_distance
-        return resample(image, pose.centre - step * self.centre, step, self.width, self.height)
+        # A network's last digits vary with its batch. Rounded off, they seldom change a crop.
+        centre, axis = (
+            complex(round(GRID * point.real), round(GRID * point.imag)) / GRID
+            for point in (pose.centre, pose.axis)
+        )
+        step = axis / self.eye_distance
+        return resample(image, centre - step * self.centre, step, self.width, self.height)
 
 
 def resample(image: Pixels, origin: complex, step: complex, width: int, height: int) -> Pixels:
@@ -65,4 +71,6 @@ def resample(image: Pixels, origin: complex, step: complex, width: int, height: 
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
+    if factor == 1:
+        return np.asarray(warped)
     return np.asarray(cv2.resize(warped, (width, height), interpolation=cv2.INTER_AREA))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -60,17 +61,28 @@ class Space(nn.Module):
 
 def edge_features(images: Tensor) -> Tensor:
     """Histograms of unsigned gradient direction, which a pencil line shares with a photo's edge."""
-    smooth = functional.avg_pool2d(images, 2, 1)
+    rows = images[:, :, 1:] + images[:, :, :-1]
+    smooth = (rows[..., 1:] + rows[..., :-1]).contiguous() / 4
     across, down = torch.gradient(smooth, dim=(3, 2))
-    position = torch.atan2(down, across) * (ORIENTATIONS / math.pi) % ORIENTATIONS
-    strength, upper_share = torch.hypot(across, down), position.frac()
-    lower = position.long() % ORIENTATIONS
+    position = torch.atan2(down, across) * (ORIENTATIONS / math.pi) + 2 * ORIENTATIONS
+    strength, lower = torch.hypot(across, down), position.long()
+    upper_strength = strength * position.frac()
     votes = smooth.new_zeros(len(images), ORIENTATIONS, *smooth.shape[2:])
-    votes.scatter_(1, lower, strength * (1 - upper_share))
-    votes.scatter_(1, (lower + 1) % ORIENTATIONS, strength * upper_share)
-    # Overlapping cells forgive a line that is drawn a little out of place.
-    fine = functional.adaptive_avg_pool2d(votes, (2 * EDGE_CELLS[0], 2 * EDGE_CELLS[1]))
-    cells = functional.avg_pool2d(fine, 4, 2, 1, count_include_pad=False)
+    # ORIENTATIONS is a power of two, and a mask is much quicker than a remainder.
+    votes.scatter_(1, lower & ORIENTATIONS - 1, strength - upper_strength)
+    votes.scatter_(1, (lower + 1) & ORIENTATIONS - 1, upper_strength)
+    tall, wide = (
+        _pooling(*sizes, votes.device) for sizes in zip(votes.shape[2:], EDGE_CELLS, strict=True)
+    )
+    cells = tall.T @ (votes @ wide)
     energy = cells.sum(1, keepdim=True)
     floor = 0.2 * energy.mean((2, 3), keepdim=True) + 1e-6
     return functional.normalize((cells / (energy + floor)).sqrt().flatten(1))
+
+
+@cache
+def _pooling(pixels: int, cells: int, device: torch.device) -> Tensor:
+    """(pixels, cells). The cells overlap, to forgive a line that is drawn a little out of place."""
+    with torch.inference_mode(False):
+        fine = functional.adaptive_avg_pool1d(torch.eye(pixels, device=device), 2 * cells)
+        return functional.avg_pool1d(fine, 4, 2, 1, count_include_pad=False)

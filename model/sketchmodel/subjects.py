@@ -75,7 +75,8 @@ class Sighting:
         if pose.eye_distance / self.page.scale < SMALL_EYE_DISTANCE:
             return ("small-face",)
         tones = self.crop(_DETAIL_FRAME).astype(np.float32)
-        detail = (tones - cv2.GaussianBlur(tones, (0, 0), 1)).std() / (tones.std() + 1)
+        fine = tones - cv2.GaussianBlur(tones, (0, 0), 1)
+        detail = cv2.meanStdDev(fine)[1].item() / (cv2.meanStdDev(tones)[1].item() + 1)
         nose_offset = abs(((self.face.landmarks[2] - pose.centre) / pose.axis).real)
         found: dict[Defect, bool] = {
             "blurred": detail < BLURRED_DETAIL,

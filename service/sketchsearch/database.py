@@ -105,7 +105,7 @@ class Database:
         self._last_write = time.monotonic()
         with self._writer, Session(self.engine, expire_on_commit=False) as session, session.begin():
             lock = f"SELECT pg_advisory_xact_lock({WRITER_LOCK})"
-            session.execute(text("BEGIN IMMEDIATE" if self._sqlite else lock))
+            session.connection().exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else lock)
             yield session
 
     def migrate(self) -> None:

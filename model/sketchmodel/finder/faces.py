@@ -34,8 +34,10 @@ def distinct(faces: Iterable[Face]) -> list[Face]:
 
 
 def dominant(faces: Sequence[Face], width: int, height: int) -> Face:
+    if len(faces) == 1:
+        return faces[0]
     ranked = sorted(((_prominence(face, width, height), n) for n, face in enumerate(faces)))
-    if len(ranked) > 1 and ranked[-1][0] < DOMINANCE * ranked[-2][0]:
+    if ranked[-1][0] < DOMINANCE * ranked[-2][0]:
         raise SeveralFaces(
             f"The image shows {len(faces)} faces and none dominates. Crop it to one person."
         )

@@ -102,4 +102,6 @@ def refined_landmarks(output: NDArray[np.float32], seen: Pose) -> Points:
 
 
 def as_batch(images: list[Pixels]) -> Tensor:
-    return torch.from_numpy(np.stack([local_contrast(image) for image in images]))[:, None]
+    batch = np.stack([local_contrast(image) for image in images])
+    # Channels last, which is the layout that oneDNN is fastest in.
+    return torch.from_numpy(batch).unsqueeze(3).permute(0, 3, 1, 2)

@@ -45,6 +45,8 @@ class FaceFinder:
                 for n, faces in zip(pending, scans, strict=True):
                     found[n] = distinct([*found[n], *faces])
                 pending = [n for n in pending if not _settled(found[n], images[n], side)]
+                if not pending:
+                    return found
         return found
 
     def _scan(self, images: list[Pixels], side: int, quarter_turns: int) -> list[list[Face]]:

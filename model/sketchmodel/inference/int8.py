@@ -6,7 +6,6 @@ sizes come from the batch norms' statistics, so any checkpoint converts at once 
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from sketchmodel.encoder import Encoder, ResidualBlock, standardised
 
@@ -49,7 +48,8 @@ class Int8Encoder(nn.Module):
         assert isinstance(encoder.projection, nn.Sequential)
         _, linear, self._code_norm = encoder.projection
         weight = linear.get_parameter("weight")
-        self._projection = (weight.view(len(weight), -1, len(steps)) * steps).flatten(1)
+        integers, scales, zeros = _quantised(weight * steps.repeat(weight.shape[1] // len(steps)))
+        self._projection = (1.0, 0, _ONEDNN.qlinear_prepack(integers, None), scales, zeros)
 
     def forward(self, crops: Tensor) -> Tensor:
         # The first layer sees fine differences of tone, and stays in floating point.
@@ -57,8 +57,11 @@ class Int8Encoder(nn.Module):
         features = torch.addcmul(self._offset, pooled, self._gain).clamp_(0, 255).to(torch.uint8)
         for block in self._blocks:
             features = block(features)
-        flat = features.permute(0, 2, 3, 1).flatten(1).float()
-        codes: Tensor = self._code_norm(functional.linear(flat, self._projection))
+        flat = features.permute(0, 2, 3, 1).flatten(1)
+        floats: tuple[object, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
+        codes: Tensor = self._code_norm(
+            _ONEDNN.qlinear_pointwise.default(flat, *self._projection, *floats)
+        )
         return codes
 
 
@@ -88,11 +91,10 @@ class _Convolution:
         assert isinstance(convolution, nn.Conv2d)
         gain, self._bias = (each.flatten() for each in _affine(norm, steps_out, rounding=0))
         weight = convolution.weight * gain[:, None, None, None] * steps_in[:, None, None]
-        scales = weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / 127
-        integers = (weight / scales[:, None, None, None]).round().to(torch.int8).contiguous()
+        integers, scales, zeros = _quantised(weight)
         self._geometry = (convolution.stride, convolution.padding, (1, 1), 1)
         packed = _ONEDNN.qconv_prepack(integers, scales, 1.0, 0, *self._geometry)
-        self._weight = (1.0, 0, packed, scales, torch.zeros_like(scales, dtype=torch.long))
+        self._weight = (1.0, 0, packed, scales, zeros)
 
     def rectified(self, features: Tensor) -> Tensor:
         return self._run(features, None, "relu")
@@ -111,10 +113,18 @@ class _Convolution:
         return total.add_(0.5).clamp_(max=255).to(torch.uint8) if floating else total
 
     def _run(self, features: Tensor, dtype: torch.dtype | None, activation: str) -> Tensor:
-        result: Tensor = _ONEDNN.qconv2d_pointwise(
+        result: Tensor = _ONEDNN.qconv2d_pointwise.default(
             features, *self._weight, self._bias, *self._geometry, 1.0, 0, dtype, activation, [], ""
         )
         return result
+
+
+def _quantised(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Integers, with each output channel's scale and zero point."""
+    rows = weight.flatten(1)
+    scales = rows.abs().amax(1).clamp(min=1e-12) / 127
+    integers = (rows / scales[:, None]).round().to(torch.int8).view(weight.shape)
+    return integers, scales, torch.zeros_like(scales, dtype=torch.long)
 
 
 def _steps(norms: list[nn.Module]) -> Tensor:

@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from sketchsearch.accounts.models import ApiKey, SignIn, User
@@ -16,6 +16,9 @@ from sketchsearch.audit import service as audit
 from sketchsearch.errors import Conflict, Invalid, NotFound, Unauthenticated
 
 KEY_PREFIX = "sks_"
+_KEY_HOLDER = (
+    select(User.name, User.roles, User.disabled).join(ApiKey).filter_by(digest=bindparam("digest"))
+)
 
 
 def add_user(
@@ -84,10 +87,10 @@ def revoke_keys(session: Session, actor: Actor, *, name: str, only: int | None =
 
 
 def authenticate(session: Session, *, key: str, address: str | None) -> Actor:
-    user = session.scalar(select(User).join(ApiKey).where(ApiKey.digest == token_digest(key)))
+    user = session.connection().execute(_KEY_HOLDER, {"digest": token_digest(key)}).first()
     if user is None or user.disabled:
         raise Unauthenticated("Sign in, or send a valid API key as 'Authorization: Bearer KEY'.")
-    return as_actor(user, address)
+    return Actor(user.name, frozenset(map(Role, user.roles)), address)
 
 
 def as_actor(user: User, address: str | None) -> Actor:

@@ -2,15 +2,21 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
-from sqlalchemy import event, select
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from sketchsearch.audit.models import AuditEvent
 
 FIRST_LINK = "0" * 64
 FIELDS = ("user", "address", "action", "outcome", "person_digest", "details")
+_HEAD = select(AuditEvent.hash).order_by(AuditEvent.id.desc()).limit(1)
+_INSERT = insert(AuditEvent)
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 @dataclass(frozen=True)
@@ -20,35 +26,32 @@ class Verdict:
     fault: str | None
 
 
-def link(previous: str, entry: AuditEvent) -> str:
-    values = [
-        previous,
-        entry.at.isoformat(timespec="microseconds"),
-        *(getattr(entry, name) for name in FIELDS),
-    ]
-    return hashlib.sha256(
-        json.dumps(values, sort_keys=True, separators=(",", ":")).encode()
-    ).hexdigest()
+def link(previous: str, at: datetime, *fields: Any) -> str:
+    """`fields` are an entry's FIELDS, in order."""
+    values = [previous, at.isoformat(timespec="microseconds"), *fields]
+    return hashlib.sha256(_canonical(values).encode()).hexdigest()
 
 
-@event.listens_for(Session, "before_flush")
-def _seal(session: Session, *_: object) -> None:
+def append(session: Session, entries: Iterable[dict[str, Any]]) -> None:
     """Writers take turns, so the last stored entry cannot change before these are inserted."""
-    if entries := [each for each in session.new if isinstance(each, AuditEvent)]:
-        previous = session.scalar(select(AuditEvent.hash).order_by(AuditEvent.id.desc()).limit(1))
-        for entry in entries:
-            previous = entry.hash = link(previous or FIRST_LINK, entry)
+    connection, sealed = session.connection(), []
+    previous = connection.scalar(_HEAD) or FIRST_LINK
+    for entry in entries:
+        previous = link(previous, entry["at"], *(entry[name] for name in FIELDS))
+        sealed.append(entry | {"hash": previous})
+    if sealed:
+        connection.execute(_INSERT, sealed)
 
 
 def verify(session: Session, kept_head: str | None = None) -> Verdict:
     """Only a head that was kept elsewhere shows that the end was cut off, or all rewritten."""
     head, count, kept_found = FIRST_LINK, 0, kept_head in (None, FIRST_LINK)
-    for entry in session.scalars(
-        select(AuditEvent).order_by(AuditEvent.id).execution_options(yield_per=5000)
-    ):
-        if entry.hash != link(head, entry):
-            return Verdict(count, head, f"Entry {entry.id} was changed, or one before it removed.")
-        head, count, kept_found = entry.hash, count + 1, kept_found or entry.hash == kept_head
+    columns = (getattr(AuditEvent, name) for name in ("id", "hash", "at", *FIELDS))
+    entries = select(*columns).order_by(AuditEvent.id).execution_options(yield_per=5000)
+    for number, sealed, *fields in session.connection().execute(entries):
+        if sealed != link(head, *fields):
+            return Verdict(count, head, f"Entry {number} was changed, or one before it removed.")
+        head, count, kept_found = sealed, count + 1, kept_found or sealed == kept_head
     return Verdict(
         count, head, None if kept_found else "The head that you kept is not in the trail."
     )

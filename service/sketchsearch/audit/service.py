@@ -4,32 +4,34 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from sketchsearch.accounts.roles import Actor
-from sketchsearch.audit import chain  # noqa: F401 (importing it seals every entry)
-from sketchsearch.audit.models import AuditEvent
+from sketchsearch.audit import chain
 from sketchsearch.audit.schemas import Outcome
 from sketchsearch.database import now
 
 
-def record(
-    session: Session,
+def record(session: Session, actor: Actor, action: str, **particulars: Any) -> None:
+    """Joins the caller's transaction, so the action and its entry stand or fall together."""
+    chain.append(session, [entry(actor, action, **particulars)])
+
+
+def entry(
     actor: Actor,
     action: str,
     *,
     outcome: Outcome = "done",
     person: str | None = None,
     **details: Any,
-) -> None:
-    """Joins the caller's transaction, so the action and its entry stand or fall together."""
-    event = AuditEvent(
-        at=now(),
-        user=actor.name,
-        address=actor.address,
-        action=action,
-        outcome=outcome,
-        person_digest=person and digest(person),
-        details=details,
-    )
-    session.add(event)
+) -> dict[str, Any]:
+    """For `chain.append`, which takes many at once."""
+    return {
+        "at": now(),
+        "user": actor.name,
+        "address": actor.address,
+        "action": action,
+        "outcome": outcome,
+        "person_digest": person and digest(person),
+        "details": details,
+    }
 
 
 def digest(*parts: str) -> str:

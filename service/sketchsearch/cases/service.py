@@ -1,4 +1,6 @@
-from sqlalchemy import Select, select, update
+from typing import NamedTuple
+
+from sqlalchemy import Select, bindparam, exists, select, update
 from sqlalchemy.orm import Session
 
 from sketchsearch.accounts.roles import Actor, Role
@@ -8,6 +10,20 @@ from sketchsearch.cases.models import Case, Membership
 from sketchsearch.cases.schemas import CaseChanges
 from sketchsearch.errors import Conflict, Forbidden, Invalid, NotFound
 from sketchsearch.searches.models import Search
+
+NOT_A_MEMBER = "Only a case's members can see it or search in it."
+CLOSED = "The case is closed. Reopen it first."
+_FOR_SEARCH = select(
+    Case.id,
+    Case.purpose,
+    Case.closed,
+    exists().where(Membership.case_id == Case.id, Membership.user == bindparam("user")),
+).filter(Case.reference == bindparam("reference"))
+
+
+class Justification(NamedTuple):
+    id: int
+    purpose: str | None
 
 
 def cases_of(actor: Actor) -> Select[int]:
@@ -28,6 +44,18 @@ def find_case(session: Session, reference: str) -> Case | None:
     return session.scalar(select(Case).where(Case.reference == reference))
 
 
+def case_to_search_in(session: Session, actor: Actor, reference: str) -> Justification | None:
+    """None for a reference that is new."""
+    found = session.connection().execute(_FOR_SEARCH, {"user": actor.name, "reference": reference})
+    for case_id, purpose, closed, member in found.all():
+        if not member:
+            raise Forbidden(NOT_A_MEMBER)
+        if closed:
+            raise Conflict(CLOSED)
+        return Justification(case_id, purpose)
+    return None
+
+
 def get_case(session: Session, actor: Actor, case_id: int) -> Case:
     case = session.get(Case, case_id)
     if case is None:
@@ -38,12 +66,12 @@ def get_case(session: Session, actor: Actor, case_id: int) -> Case:
 
 def require_member(actor: Actor, case: Case) -> None:
     if actor.name not in case.members:
-        raise Forbidden("Only a case's members can see it or search in it.")
+        raise Forbidden(NOT_A_MEMBER)
 
 
 def require_open(case: Case) -> None:
     if case.closed:
-        raise Conflict("The case is closed. Reopen it first.")
+        raise Conflict(CLOSED)
 
 
 def change_case(session: Session, actor: Actor, case_id: int, changes: CaseChanges) -> Case:

@@ -15,6 +15,7 @@ from sketchsearch.cli import (
     models,
     search,
     serving,
+    synthesis,
     training,
 )
 from sketchsearch.errors import ServiceError
@@ -33,6 +34,7 @@ for command in (
     serving.migrate,
     enroll.enroll,
     search.search,
+    synthesis.synthesize,
     evaluation.evaluate,
     evaluation.composites,
     maintenance.backup,

@@ -1,17 +1,20 @@
 """Adds photos to the gallery, for single uploads and imports alike."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session, joinedload
 
 from sketchmodel.embedding import SAME_PICTURE_SCORE, Eyes
 from sketchmodel.errors import InputError
 from sketchmodel.images import media_type
 from sketchsearch.accounts.roles import Actor
+from sketchsearch.audit import chain
 from sketchsearch.audit import service as audit
 from sketchsearch.context import Context
 from sketchsearch.gallery.models import Flag, Person, Photo, Vector
@@ -90,8 +93,9 @@ def record(
     session: Session, actor: Actor, arrivals: Sequence[Arrival], files: Sequence[str]
 ) -> list[Outcome]:
     """Adds the photos that their people lack. The caller discards the files of the others."""
-    if arrivals:
-        require_serving(session, arrivals[0].encoded.model_id)
+    if not arrivals:
+        return []
+    require_serving(session, model_id := arrivals[0].encoded.model_id)
     digests = [audit.digest(arrival.enrolment.person) for arrival in arrivals]
     people = {
         each.digest: each
@@ -102,17 +106,21 @@ def record(
         [copy for arrival in arrivals for copy in arrival.copies]
     )
     known = list(session.scalars(select(Photo).where(related).options(joinedload(Photo.person))))
+    by_id = {photo.id: photo for photo in known}
+    by_content: dict[str, list[Photo]] = defaultdict(list)
+    for photo in known:
+        by_content[photo.sha256].append(photo)
     # The index has not seen this batch yet, so copies within it are found here.
-    added: list[tuple[Photo, np.ndarray]] = []
-    outcomes = []
-    for arrival, digest, file in zip(arrivals, digests, files, strict=True):
+    vectors = np.stack([np.frombuffer(each.encoded.vector, np.float32) for each in arrivals])
+    alike = np.tril(vectors @ vectors.T > SAME_PICTURE_SCORE, -1)
+    outcomes: list[Outcome] = []
+    for arrival, digest, file, earlier in zip(arrivals, digests, files, alike, strict=True):
         enrolment, encoded = arrival.enrolment, arrival.encoded
         person = people.setdefault(digest, Person(digest=digest, agency_id=enrolment.person))
         differing = _fill_in(person, enrolment)
-        identical = [photo for photo in known if photo.sha256 == arrival.sha256]
+        identical = by_content[arrival.sha256]
         if own := next((photo for photo in identical if photo.person is person), None):
             own.taken_on = own.taken_on or enrolment.taken_on
-            audit.record(session, actor, "enrol", person=person.agency_id, already_enrolled=True)
             outcomes.append(Outcome(own, new=False, differing=differing))
             continue
         photo = Photo(
@@ -124,23 +132,32 @@ def record(
             eyes=enrolment.eyes and list(enrolment.eyes),
             placement=list(encoded.placement),
         )
-        vector = np.frombuffer(encoded.vector, np.float32)
         copies = [
             *identical,
-            *(other for other in known if other.id in arrival.copies),
-            *(other for other, values in added if values @ vector > SAME_PICTURE_SCORE),
+            *(by_id[copy] for copy in arrival.copies if copy in by_id),
+            *(outcomes[number].photo for number in np.flatnonzero(earlier)),
         ]
-        session.add(Vector(photo=photo, model_id=encoded.model_id, values=encoded.vector))
+        session.add(photo)
         outcomes.append(Outcome(photo, True, _flag(session, photo, encoded, copies), differing))
-        known.append(photo)
-        added.append((photo, vector))
+        identical.append(photo)
     session.flush()
     for person, facts in facts_before.items():
         if facts != _filtered_facts(person):
             reissue_vectors(session, person)
-    for photo, _ in added:
-        audit.record(session, actor, "enrol", person=photo.person.agency_id, photo=photo.id)
+    if added := [
+        {"photo_id": outcome.photo.id, "model_id": model_id, "values": arrival.encoded.vector}
+        for arrival, outcome in zip(arrivals, outcomes, strict=True)
+        if outcome.new
+    ]:
+        session.connection().execute(insert(Vector), added)
+    chain.append(session, (_audit_entry(actor, outcome) for outcome in outcomes))
     return outcomes
+
+
+def _audit_entry(actor: Actor, outcome: Outcome) -> dict[str, Any]:
+    photo = outcome.photo
+    details: dict[str, Any] = {"photo": photo.id} if outcome.new else {"already_enrolled": True}
+    return audit.entry(actor, "enrol", person=photo.person.agency_id, **details)
 
 
 def _filtered_facts(person: Person) -> list[object]:

@@ -5,12 +5,13 @@ deletes what is listed. So no crash leaves a record without its file, or a file 
 without a record.
 """
 
-import uuid
+import secrets
+import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from sketchsearch.database import Database, now
@@ -19,15 +20,22 @@ from sketchsearch.files.choice import open_files
 from sketchsearch.gallery.models import LooseFile
 from sketchsearch.settings import Settings
 
-# Longer than any request takes between writing a file and committing its record.
-GRACE = timedelta(minutes=5)
+# Twice as long as any request takes between writing a file and committing its record.
+GRACE = timedelta(minutes=10)
 SWEEP_BATCH = 500
+# Names are listed ahead of need, which saves each single upload a commit.
+SPARE_NAMES = 32
+_UNLIST = delete(LooseFile).where(
+    LooseFile.file.in_(bindparam("files", expanding=True)), LooseFile.due_at > bindparam("now")
+)
 
 
 class ImageStore:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.files = open_files(settings)
         self._database = database
+        self._naming, self._spare_due = threading.Lock(), now()
+        self._spare: list[str] = []
 
     def read(self, file: str) -> bytes:
         content = self.files.read(file)
@@ -38,20 +46,19 @@ class ImageStore:
     @contextmanager
     def adding(self, contents: Sequence[bytes]) -> Iterator[tuple[Session, list[str]]]:
         """Writes the files durably, then opens the transaction that must record or discard each."""
-        files = [uuid.uuid4().hex for _ in contents]
-        with self._database.write() as session:
-            session.add_all(LooseFile(file=file, due_at=now() + GRACE) for file in files)
-        listed = LooseFile.file.in_(files)
+        files = self._take_names(len(contents))
         try:
             self.files.write(dict(zip(files, contents, strict=True)))
             with self._database.write() as session:
-                unlist = delete(LooseFile).where(listed, LooseFile.due_at > now())
-                if len(session.scalars(unlist.returning(LooseFile.file)).all()) < len(files):
+                unlisted = session.connection().execute(_UNLIST, {"files": files, "now": now()})
+                if unlisted.rowcount < len(files):
                     raise Unavailable("Storing the upload took too long. Send it again.")
                 yield session, files
         except Exception:
             with self._database.write() as session:
-                session.execute(update(LooseFile).where(listed).values(due_at=now()))
+                session.execute(
+                    update(LooseFile).where(LooseFile.file.in_(files)).values(due_at=now())
+                )
             self.sweep()
             raise
 
@@ -70,3 +77,16 @@ class ImageStore:
             self.files.delete(files)
             with self._database.write() as session:
                 session.execute(delete(LooseFile).where(LooseFile.file.in_(files)))
+
+    def _take_names(self, count: int) -> list[str]:
+        with self._naming:
+            if len(self._spare) < count or now() > self._spare_due - GRACE / 2:
+                self._spare, self._spare_due = [], now() + GRACE
+                # Names that begin alike share a folder, so one sync serves them all.
+                start = secrets.token_hex(1)
+                names = [start + secrets.token_hex(15) for _ in range(max(count, SPARE_NAMES))]
+                with self._database.write() as session:
+                    listed = [{"file": name, "due_at": self._spare_due} for name in names]
+                    session.connection().execute(insert(LooseFile), listed)
+                self._spare = names
+            return [self._spare.pop() for _ in range(count)]

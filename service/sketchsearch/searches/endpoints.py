@@ -15,7 +15,7 @@ from sketchsearch.context import Context
 from sketchsearch.errors import Invalid, NotFound
 from sketchsearch.gallery.pictures import preview
 from sketchsearch.schemas import Line, Note, Page, Paging, RowId, paginate
-from sketchsearch.searches import models, service, watching
+from sketchsearch.searches import models, running, service, watching
 from sketchsearch.searches.filters import Filters
 from sketchsearch.searches.schemas import FoundPage, OpenUntil, Search, SearchSummary
 from sketchsearch.web.dependencies import Investigator, Parts, Viewer, read_upload
@@ -60,8 +60,8 @@ def create_search(
         Upload(content=read_upload(file), eyes=_parse_eyes(text))
         for file, text in zip(form.sketch, marks, strict=True)
     ]
-    request = service.Request(sketches, form.case, form.purpose, Filters(**form.applied), form.k)
-    return Search.of(service.run_search(parts, actor, request))
+    request = running.Request(sketches, form.case, form.purpose, Filters(**form.applied), form.k)
+    return running.run_search(parts, actor, request)
 
 
 @router.post("/faces", summary="Show the faces on each page of a file, without storing it")

@@ -35,19 +35,23 @@ class Candidate(Schema):
     thumbnail_url: str | None = Field(None, examples=["/v1/photos/7/thumbnail"])
 
     @classmethod
-    def of(cls, candidate: models.Candidate) -> "Candidate":
-        fields: dict[str, Any] = {
-            name: getattr(candidate, name) for name in ("rank", "score", "standing", "person")
-        }
-        shown = cls(
-            **fields, standing_text=WORDS[fields["standing"]], erased=candidate.photo is None
+    def listed(cls, standing: Any, photo_id: int | None, **fields: Any) -> "Candidate":
+        return cls(
+            standing=standing,
+            standing_text=WORDS[standing],
+            erased=photo_id is None,
+            photo_id=photo_id,
+            photo_url=photo_url(photo_id, "image") if photo_id else None,
+            thumbnail_url=photo_url(photo_id, "thumbnail") if photo_id else None,
+            **fields,
         )
-        if photo := candidate.photo:
-            shown.photo_id = photo.id
-            shown.photo_url = photo_url(photo.id, "image")
-            shown.thumbnail_url = photo_url(photo.id, "thumbnail")
-            if photo.person.agency_id != candidate.person:
-                shown.corrected_person = photo.person.agency_id
+
+    @classmethod
+    def of(cls, candidate: models.Candidate) -> "Candidate":
+        stored = ("rank", "score", "standing", "person", "photo_id")
+        shown = cls.listed(**{name: getattr(candidate, name) for name in stored})
+        if candidate.photo and candidate.photo.person.agency_id != candidate.person:
+            shown.corrected_person = candidate.photo.person.agency_id
         return shown
 
 
@@ -59,8 +63,8 @@ class Sketch(Schema):
     preview_url: str
 
     @classmethod
-    def of(cls, search: models.Search, sketch: models.Sketch) -> "Sketch":
-        url = f"/v1/searches/{search.id}/sketches/{sketch.position}"
+    def of(cls, search_id: uuid.UUID, sketch: models.Sketch) -> "Sketch":
+        url = f"/v1/searches/{search_id}/sketches/{sketch.position}"
         return cls(
             sha256=sketch.sha256,
             eyes=sketch.eyes,
@@ -86,7 +90,7 @@ class SearchSummary(Schema):
     @classmethod
     def of(cls, search: models.Search) -> "SearchSummary":
         fields = {name: getattr(search, name) for name in SearchSummary.model_fields}
-        sketches = [Sketch.of(search, sketch) for sketch in search.sketches]
+        sketches = [Sketch.of(search.id, sketch) for sketch in search.sketches]
         return SearchSummary(**fields | {"case": search.case.reference, "sketches": sketches})
 
 

@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from sketchmodel.devices import choose_device, device_name
 from sketchmodel.embedding import Embedding, Modality, Vectors
 from sketchmodel.errors import InputError
+from sketchmodel.mrnf.artist import Artist, load_artist
 from sketchmodel.subjects import survey
 from sketchsearch.database import Database
 from sketchsearch.gallery.store import ImageStore
@@ -28,9 +28,6 @@ from sketchsearch.worker.interface import (
     Status,
     Upload,
 )
-
-if TYPE_CHECKING:
-    from sketchmodel.mrnf.artist import Artist
 
 
 class Shard:
@@ -99,7 +96,5 @@ class Shard:
         self._engines.close()
 
     @cached_property
-    def _artist(self) -> "Artist":
-        from sketchmodel.mrnf.artist import load_artist
-
+    def _artist(self) -> Artist:
         return load_artist(self._settings.sketch_model, self._device)

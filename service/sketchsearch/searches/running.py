@@ -1,0 +1,150 @@
+"""Runs a search and saves it. An investigator is waiting, so no ORM object is built on the way."""
+
+import hashlib
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import bindparam, insert, select
+
+from sketchmodel.images import media_type
+from sketchsearch.accounts.roles import Actor
+from sketchsearch.audit import service as audit
+from sketchsearch.cases import service as cases
+from sketchsearch.context import Context
+from sketchsearch.database import now
+from sketchsearch.errors import Unavailable
+from sketchsearch.gallery.models import Person, Photo
+from sketchsearch.searches import schemas
+from sketchsearch.searches.filters import Filters
+from sketchsearch.searches.models import Candidate, Search, Sketch
+from sketchsearch.searches.service import newest_photo_id
+from sketchsearch.searches.standing import DEPTH, standings
+from sketchsearch.worker.interface import Query, Ranking, Upload
+
+ATTEMPTS = 5
+Row = dict[str, Any]
+_OWNERS = (
+    select(Photo.id, Person.agency_id)
+    .join(Person)
+    .where(Photo.id.in_(bindparam("photos", expanding=True)))
+)
+_ADD_SEARCH = insert(Search).returning(Search.number)
+_ADD_SKETCHES, _ADD_CANDIDATES = insert(Sketch), insert(Candidate)
+
+
+@dataclass(frozen=True)
+class Request:
+    sketches: list[Upload]
+    case: str
+    # Used if the search opens the case.
+    purpose: str | None
+    filters: Filters
+    k: int
+
+
+class _Overtaken(Exception):
+    """A photo in the ranking was erased before the search could be saved."""
+
+
+def run_search(context: Context, actor: Actor, request: Request) -> schemas.Search:
+    with context.courtesy.searching():
+        for _ in range(ATTEMPTS):
+            with context.database.read() as session:
+                cases.case_to_search_in(session, actor, request.case)
+                last_photo_id = newest_photo_id(session)
+            try:
+                return _save(context, actor, request, _rank(context, actor, request), last_photo_id)
+            except _Overtaken:
+                continue
+    raise Unavailable("The gallery kept changing during the search. Run it again.")
+
+
+def _rank(context: Context, actor: Actor, request: Request) -> Ranking:
+    answer = context.worker.search(
+        Query(sketches=request.sketches, k=max(request.k, DEPTH), filters=request.filters)
+    )
+    if isinstance(answer, Ranking):
+        return answer
+    position, rejection = next((n, each) for n, each in enumerate(answer, 1) if each)
+    with context.database.write() as session:
+        audit.record(
+            session, actor, "search", outcome="failed", case=request.case, cause=rejection.code
+        )
+    raise rejection.as_error(f"Sketch {position}: " if len(request.sketches) > 1 else "")
+
+
+def _save(
+    context: Context, actor: Actor, request: Request, ranking: Ranking, last_photo_id: int
+) -> schemas.Search:
+    sketches, candidates = _sketches(request, ranking), _candidates(request, ranking)
+    search: Row = {
+        "id": uuid.uuid4(),
+        "user": actor.name,
+        "filters": request.filters.applied,
+        "open_until": None,
+        **ranking.model_dump(include={"model_id", "measured", "people_searched", "gallery_people"}),
+    }
+    watched = {"last_photo_id": last_photo_id, "checked_photo_id": last_photo_id}
+    with context.store.adding([upload.content for upload in request.sketches]) as (session, files):
+        connection = session.connection()
+        photos = [candidate["photo_id"] for candidate in candidates]
+        owners = dict(connection.execute(_OWNERS, {"photos": photos}).all())
+        if len(owners) < len(photos):
+            raise _Overtaken
+        case = cases.case_to_search_in(session, actor, request.case) or cases.open_case(
+            session, actor, reference=request.case, purpose=request.purpose
+        )
+        search |= {"case_id": case.id, "purpose": case.purpose, "created_at": now()}
+        own = {"search_number": connection.scalar(_ADD_SEARCH, search | watched)}
+        for sketch, file in zip(sketches, files, strict=True):
+            sketch["file"] = file
+        connection.execute(_ADD_SKETCHES, [sketch | own for sketch in sketches])
+        for candidate in candidates:
+            candidate["person"] = owners[candidate["photo_id"]]
+        if candidates:
+            connection.execute(_ADD_CANDIDATES, [candidate | own for candidate in candidates])
+        audit.record(
+            session,
+            actor,
+            "search",
+            case=request.case,
+            search=str(search["id"]),
+            sketches=[sketch["sha256"] for sketch in sketches],
+            eye_marks=[sketch["eyes"] for sketch in sketches],
+            filters=search["filters"],
+            model=ranking.model_id,
+        )
+    return schemas.Search(
+        **search,
+        case=request.case,
+        sketches=[schemas.Sketch.of(search["id"], Sketch(**sketch)) for sketch in sketches],
+        candidates=[schemas.Candidate.listed(**candidate) for candidate in candidates],
+    )
+
+
+def _sketches(request: Request, ranking: Ranking) -> list[Row]:
+    placed = zip(request.sketches, ranking.placements, strict=True)
+    return [
+        {
+            "position": position,
+            "sha256": hashlib.sha256(upload.content).hexdigest(),
+            "media_type": media_type(upload.content),
+            "eyes": upload.eyes and list(upload.eyes),
+            "placement": list(placement),
+        }
+        for position, (upload, placement) in enumerate(placed, 1)
+    ]
+
+
+def _candidates(request: Request, ranking: Ranking) -> list[Row]:
+    labels = standings([hit.score for hit in ranking.hits], ranking.people_searched)
+    return [
+        {
+            "rank": n + 1,
+            "score": round(hit.score, 6),
+            "standing": labels[n],
+            "photo_id": hit.photo_id,
+        }
+        for n, hit in enumerate(ranking.hits[: request.k])
+    ]
