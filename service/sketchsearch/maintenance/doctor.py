@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import timedelta
 
-from sqlalchemy import Connection, func, select, text
+from sqlalchemy import Connection, exists, func, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
 from sketchsearch.audit import chain
-from sketchsearch.database import Database, now
+from sketchsearch.audit.models import AuditEvent
+from sketchsearch.database import PROMPT_REWRITE_BYTES, Database, now
 from sketchsearch.errors import Unavailable
 from sketchsearch.files.choice import open_files
 from sketchsearch.files.interface import Files
+from sketchsearch.gallery.erasure import ERASE_PERSON, ERASE_PHOTO
 from sketchsearch.gallery.models import LooseFile
 from sketchsearch.maintenance import schema
 from sketchsearch.maintenance.findings import Finding
@@ -27,6 +29,8 @@ from sketchsearch.settings import Settings
 # A running service deletes a file within seconds of its falling due.
 OVERDUE = timedelta(minutes=10)
 REWRITE_START_SECONDS = 1.0
+# A large file waits for a quiet spell, which a night should bring.
+REWRITE_PATIENCE = timedelta(days=1)
 # A lost disk would otherwise print a line for every photo.
 MOST_LINES = 100
 RESTORE = "Restore the last backup."
@@ -112,11 +116,7 @@ def _trail(connection: Connection) -> Finding:
 
 def _unfinished_erasures(database: Database) -> Iterator[Finding]:
     if database.engine.dialect.name == "sqlite" and _rewrite_owed(database):
-        yield Finding(
-            "database",
-            "An erasure was cut short, and SQLite's file may still hold traces of it.",
-            "Free as much disk as the database takes, and run 'sketchsearch migrate'.",
-        )
+        yield _owed_rewrite(database)
     with database.read() as session:
         overdue = session.scalar(select(func.count()).where(LooseFile.due_at < now() - OVERDUE))
     if overdue:
@@ -125,6 +125,22 @@ def _unfinished_erasures(database: Database) -> Iterator[Finding]:
             f"Erased or discarded files are overdue for deletion: {overdue:,}.",
             "Start the service; if it runs, its log says why it cannot delete them.",
         )
+
+
+def _owed_rewrite(database: Database) -> Finding:
+    owed = "SQLite's file has not been rewritten since an erasure, and may hold traces of it."
+    room = "Keep twice the database's size free on disk, and"
+    size = text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+    recent = exists().where(
+        AuditEvent.action.in_([ERASE_PERSON, ERASE_PHOTO, "restore", "reapply-erasures"]),
+        AuditEvent.at > now() - REWRITE_PATIENCE,
+    )
+    with database.read() as session:
+        if session.scalar(size) <= PROMPT_REWRITE_BYTES:
+            return Finding("database", owed, f"{room} run 'sketchsearch migrate'.")
+        if session.scalar(select(recent)):
+            return Finding("database", "SQLite's file is due for a rewrite once all is quiet.")
+    return Finding("database", owed, f"{room} leave the service running and idle for a while.")
 
 
 def _rewrite_owed(database: Database) -> bool:

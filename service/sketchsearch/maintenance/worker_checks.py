@@ -7,19 +7,20 @@ from contextlib import closing
 import numpy as np
 from sqlalchemy import exists, func, select
 
-from sketchmodel.embedding import SAME_PICTURE_SCORE, Embedding, Eyes
+from sketchmodel.embedding import SAME_PICTURE_SCORE, Embedding, Eyes, Placement
 from sketchmodel.errors import InputError
 from sketchsearch.database import Database
 from sketchsearch.errors import Unavailable
 from sketchsearch.files.interface import Files
-from sketchsearch.gallery.models import Photo, Vector
+from sketchsearch.gallery.models import Photo, RemovedVector, Vector
 from sketchsearch.maintenance.findings import Finding
 from sketchsearch.settings import Settings
-from sketchsearch.worker.interface import EncodedPhoto, Status, Upload
+from sketchsearch.upgrades import registry
+from sketchsearch.worker.interface import Encoded, Upload, Worker
 from sketchsearch.worker.remote import RemoteWorker
 
-# Gives a photo's vector, if it has a face, and whether the index holds it, if that can be asked.
-Encode = Callable[[Upload], tuple[bytes | None, bool | None]]
+# Gives a photo's vector, if it has a face.
+Encode = Callable[[Upload], bytes | None]
 
 
 def check_worker(settings: Settings, database: Database, files: Files) -> Iterator[Finding]:
@@ -28,72 +29,96 @@ def check_worker(settings: Settings, database: Database, files: Files) -> Iterat
         return
     with closing(RemoteWorker(settings.worker_url, settings.required_worker_token())) as worker:
 
-        def encode(upload: Upload) -> tuple[bytes | None, bool | None]:
+        def encode(upload: Upload) -> bytes | None:
             [result] = worker.encode([upload])
-            if isinstance(result, EncodedPhoto):
-                return result.vector, bool(result.copies)
-            return None, None
+            return result.vector if isinstance(result, Encoded) else None
 
         try:
-            yield from _compare(worker.status(), encode, database, files)
+            status = worker.status()
+            yield from _check_model(status.model_id, status.device, encode, database, files)
+            yield _count(worker, status.model_id, database)
         except Unavailable as error:
             yield Finding("index", str(error), "Start it, or let it finish loading; see its log.")
 
 
 def _check_embedded(settings: Settings, database: Database, files: Files) -> Iterator[Finding]:
-    """The running service's index is out of reach, and a second worker would write vectors."""
-    from sketchmodel.checkpoint import load_checkpoint
+    """The running service's index is out of reach, and a second worker would write."""
+    from sketchmodel.checkpoint import load_checkpoint, read_checkpoint
     from sketchmodel.devices import choose_device
     from sketchmodel.pipeline import Matcher
     from sketchmodel.subjects import Subject
 
+    with database.read() as session:
+        serving = session.scalar(registry.SERVING_ID)
+        stored = registry.files_of(session, serving) if serving else None
     try:
-        device = choose_device(settings.device)
-        matcher = Matcher(load_checkpoint(settings.model), device)
+        device, checkpoint = choose_device(settings.device), load_checkpoint(settings.model)
+        if stored:
+            checkpoint = read_checkpoint(stored.__getitem__, f"Model {serving}")
+        matcher = Matcher(checkpoint, device)
     except InputError as error:
         yield Finding("device", str(error), "Check SKETCHSEARCH_DEVICE and SKETCHSEARCH_MODEL.")
         return
 
-    def encode(upload: Upload) -> tuple[bytes | None, bool | None]:
-        [result] = matcher.embed([Subject.decode(upload.content, "photo", upload.eyes)])
-        return result.vector.tobytes() if isinstance(result, Embedding) else None, None
+    def encode(upload: Upload) -> bytes | None:
+        subject = Subject.decode(upload.content, "photo", upload.eyes, upload.known)
+        [result] = matcher.embed([subject])
+        return result.vector.tobytes() if isinstance(result, Embedding) else None
 
-    yield from _compare(
-        Status(model_id=matcher.model_id, device=str(device)), encode, database, files
-    )
+    yield from _check_model(matcher.model_id, str(device), encode, database, files)
 
 
-def _compare(status: Status, encode: Encode, database: Database, files: Files) -> Iterator[Finding]:
-    yield Finding("device", f"The model {status.model_id} runs on {status.device}.")
-    of_model = (Vector.photo_id == Photo.id) & (Vector.model_id == status.model_id)
+def _check_model(
+    model_id: str, device: str, encode: Encode, database: Database, files: Files
+) -> Iterator[Finding]:
+    yield Finding("device", f"The model {model_id} runs on {device}.")
+    of_model = (Vector.photo_id == Photo.id) & (Vector.model_id == model_id)
     newest = select(Photo, Vector).join(Vector, of_model).where(Vector.values.is_not(None))
     with database.read() as session:
         lacking = session.scalar(select(func.count(Photo.id)).where(~exists().where(of_model)))
         probe = session.execute(newest.order_by(Photo.id.desc()).limit(1)).first()
+    if probe:
+        yield from _encode_again(*probe, encode, files)
     if lacking:
-        remedy = "Start the worker, which encodes them."
+        remedy = "Start the worker, and see its log and 'sketchsearch model list'."
         yield Finding("index", f"Photos that this model has not encoded: {lacking:,}.", remedy)
     else:
         yield Finding("index", "This model has encoded every photo.")
-    if probe is None:
-        return
-    photo, stored = probe
+
+
+def _encode_again(photo: Photo, stored: Vector, encode: Encode, files: Files) -> Iterator[Finding]:
     content = files.read(photo.file)
     # A missing or altered file is the image check's to report.
     if content is None or hashlib.sha256(content).hexdigest() != photo.sha256:
         return
-    vector, indexed = encode(Upload(content=content, eyes=photo.eyes and Eyes(*photo.eyes)))
-    with database.read() as session:
-        if session.get(Vector, stored.id) is None:
-            return
-    if not _alike(vector, stored.values):
-        remedy = "Run the doctor with SKETCHSEARCH_DEVICE=cpu: if that passes, suspect the GPU."
-        yield Finding("device", f"Photo {photo.id} no longer gives its stored vector.", remedy)
-    elif indexed is False:
-        yield Finding("index", f"The index lacks photo {photo.id}.", "Restart the worker.")
+    eyes, known = photo.eyes and Eyes(*photo.eyes), Placement(*photo.placement)
+    if _alike(encode(Upload(content=content, eyes=eyes, known=known)), stored.values):
+        yield Finding("device", f"Photo {photo.id} gives its stored vector again.")
     else:
-        held = ", and the index holds it" if indexed else ""
-        yield Finding("device", f"Photo {photo.id} gives its stored vector again{held}.")
+        remedy = "Try SKETCHSEARCH_DEVICE=cpu: if that passes, suspect the GPU."
+        yield Finding("device", f"Photo {photo.id} no longer gives its stored vector.", remedy)
+
+
+def _count(worker: Worker, model_id: str, database: Database) -> Finding:
+    """The two counts may differ by as many vectors as came or went between them."""
+    changes = select(
+        *(
+            func.coalesce(select(func.max(t.id)).scalar_subquery(), 0)
+            for t in (Vector, RemovedVector)
+        )
+    )
+    searchable = select(func.count()).where(Vector.model_id == model_id, Vector.values.is_not(None))
+    with database.read() as session:
+        before = sum(session.execute(changes).one())
+        indexed, stored = worker.count_photos(), session.scalar(searchable) or 0
+        leeway = sum(session.execute(changes).one()) - before
+    if abs(indexed - stored) <= leeway:
+        return Finding("index", f"The worker's index holds all {indexed:,} searchable photos.")
+    return Finding(
+        "index",
+        f"The worker's index holds {indexed:,} photos, and the database {stored:,}.",
+        "Check that it uses this database; then stop it, delete DATA_DIR/index and start it.",
+    )
 
 
 def _alike(first: bytes | None, second: bytes | None) -> bool:

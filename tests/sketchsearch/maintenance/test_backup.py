@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import random
@@ -6,10 +7,13 @@ import stat
 import subprocess
 import tarfile
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from sqlalchemy import text
 
+from sketchsearch.accounts.roles import CONSOLE
+from sketchsearch.accounts.service import create_key
 from sketchsearch.database import _migrations, open_database
 from sketchsearch.errors import Conflict, Invalid, NotFound
 from sketchsearch.files.choice import open_files
@@ -22,7 +26,11 @@ from sketchsearch.maintenance.restore import check, restore
 from sketchsearch.maintenance.snapshots import connected, sqlite_file
 from tests.pictures import blank, person, photo, sketch, zipped
 from tests.seaweed import VERSIONED, needs_seaweed, new_store
-from tests.services import COMMAND, environment, run
+from tests.services import COMMAND, USERS, environment, run
+
+# Two of the demo's photos, one search, and a third photo erased.
+FIRST_BACKUP = gzip.decompress(Path(__file__).with_name("first-backup.tar.gz").read_bytes())
+only_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 
 def use(api):
@@ -122,9 +130,8 @@ def test_changes_during_a_backup_leave_it_consistent(
         assert restored.found(1) == ["demo-003"]
 
 
-def test_any_damage_is_found_and_leaves_nothing_behind(api, take_backup, target):
-    api.fill(2)
-    backup = take_backup()
+def test_any_damage_is_found_and_leaves_nothing_behind(target):
+    backup = FIRST_BACKUP
     with tarfile.open(fileobj=io.BytesIO(backup)) as tar:
         members = tar.getmembers()
     rng = random.Random(0)
@@ -147,13 +154,12 @@ def test_any_damage_is_found_and_leaves_nothing_behind(api, take_backup, target)
     with pytest.raises(archive.Damaged):
         restore(target, io.BytesIO(backup[: members[-1].offset]))
     assert list(open_files(target).names()) == []
-    assert restore(target, io.BytesIO(backup)).images == 2
+    assert restore(target, io.BytesIO(backup)).images == 3
 
 
-def test_a_failure_after_the_images_takes_them_away_again(api, take_backup, target):
-    api.fill(2)
+def test_a_failure_after_the_images_takes_them_away_again(target):
     with pytest.raises(Invalid, match="neither"):
-        restore(target, io.BytesIO(take_backup()), io.BufferedReader(io.BytesIO(b"a,b\n1,2\n")))
+        restore(target, io.BytesIO(FIRST_BACKUP), io.BufferedReader(io.BytesIO(b"a,b\n1,2\n")))
     assert list(open_files(target).names()) == []
 
 
@@ -172,6 +178,7 @@ def test_an_installation_in_use_is_never_overwritten(api, settings, take_backup,
     assert not (target.data_dir / "index").exists()
 
 
+@only_sqlite
 def test_a_missing_image_is_reported_and_the_rest_backed_up(api, settings, stored_files):
     api.fill(3)
     first, second, _ = stored_files()
@@ -187,6 +194,17 @@ def test_a_wrong_folder_is_not_backed_up_as_an_empty_installation(new_place, tmp
     with pytest.raises(NotFound), new_private_file(tmp_path / "backup.tar") as output:
         back_up(place, output, pytest.fail)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_backup_of_the_first_format_and_schema_still_restores(start_api, target):
+    assert restore(target, io.BytesIO(FIRST_BACKUP)).trail.fault is None
+    with connected(target) as database, database.write() as session:
+        keys = {name: create_key(session, CONSOLE, name=name) for name in USERS}
+    with start_api(**dict(target)) as api:
+        api.keys = keys
+        assert api.found(1) == ["demo-001", "demo-002"]
+        assert api.admin("GET", "/v1/people/demo-001").json()["birth_date"] == "1971-03-19"
+        assert api.enrol("new", photo(3)).json()["id"] == 4
 
 
 LATER_MIGRATION = """
@@ -206,20 +224,18 @@ def upgrade():
 
 
 def test_a_backup_restores_in_a_later_release_but_not_an_earlier_one(
-    api, take_backup, target, new_place, tmp_path, monkeypatch
+    take_backup, target, new_place, tmp_path, monkeypatch
 ):
-    api.fill(1)
-    backup = take_backup()
     later = shutil.copytree(_migrations(), tmp_path / "migrations")
     migration = LATER_MIGRATION.format(head=schema.revisions()[0])
     (later / "versions" / "later.py").write_text(migration)
     with monkeypatch.context() as release:
         release.setattr(schema, "_migrations", lambda: later)
-        restore(target, io.BytesIO(backup))
+        restore(target, io.BytesIO(FIRST_BACKUP))
         newer, again = take_backup(target), new_place()
         restore(again, io.BytesIO(newer))
     with connected(again) as database, database.read() as session:
-        assert session.scalar(text("SELECT shouted FROM people")) == "DEMO-001"
+        assert session.scalar(text("SELECT min(shouted) FROM people")) == "DEMO-001"
         assert session.scalars(text("SELECT content FROM blobs")).all() == [bytes(3_000_000)] * 2
     _, members = archive.read(io.BytesIO(newer))
     blobs = [json.loads(each.content)["name"] for each in members if each.name.startswith("blobs/")]
@@ -228,7 +244,7 @@ def test_a_backup_restores_in_a_later_release_but_not_an_earlier_one(
         restore(new_place(), io.BytesIO(newer))
 
 
-@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@only_sqlite
 def test_moving_to_postgresql_keeps_results_and_ids(start_api, settings, new_place):
     moved = settings.model_copy(update={"database_url": new_place(postgres=True).database_url})
     with start_api() as api:
@@ -252,7 +268,7 @@ def test_moving_to_postgresql_keeps_results_and_ids(start_api, settings, new_pla
     assert sqlite_file(settings).exists()
 
 
-@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@only_sqlite
 def test_the_commands_work_through_files_and_pipes_without_torch(api, settings, target, tmp_path):
     api.fill(2)
     file, lacking = tmp_path / "backup.tar", tmp_path / "lacking"

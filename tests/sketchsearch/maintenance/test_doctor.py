@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from pydantic import SecretStr
 from sqlalchemy import text, update
 
 from sketchsearch.audit.models import AuditEvent
@@ -53,7 +54,7 @@ def test_each_fault_gets_a_line(start_api, settings, stored_files, monkeypatch):
 
     expected = [
         "Entry 2 was changed",
-        *([] if settings.database_url else ["An erasure was cut short"]),
+        *([] if settings.database_url else ["not been rewritten"]),
         "overdue for deletion: 1",
         "of photos 1 is missing",
         "of photos 2 is altered",
@@ -88,6 +89,18 @@ def test_enrolments_and_erasures_meanwhile_raise_no_alarm(api, settings, monkeyp
 
 
 @only_sqlite
+def test_a_large_file_gets_a_day_for_its_rewrite(api, settings, monkeypatch):
+    monkeypatch.setattr(doctor, "REWRITE_START_SECONDS", 0)
+    for module in ("database", "maintenance.doctor"):
+        monkeypatch.setattr(f"sketchsearch.{module}.PROMPT_REWRITE_BYTES", 0)
+    api.enrol("a", photo(1))
+    api.admin("DELETE", "/v1/people/a")
+    assert faults(settings) == []
+    monkeypatch.setattr(doctor, "REWRITE_PATIENCE", timedelta(0))
+    assert "not been rewritten" in faults(settings)[0]
+
+
+@only_sqlite
 def test_a_damaged_file_an_unknown_schema_and_a_missing_device(start_api, settings):
     with start_api() as api:
         api.fill(1)
@@ -110,10 +123,17 @@ def test_the_command_asks_a_separate_worker(start_api, start_server, settings):
     token = "t" * 32
     worker = start_server("worker", environment(settings, WORKER_TOKEN=token)).wait_for("/healthz")
     headers = {"Authorization": f"Bearer {token}"}
-    eventually(lambda: worker.http.post("/status", headers=headers).is_success)
+    eventually(lambda: worker.http.post("/status", headers=headers, json=[]).is_success)
     env = environment(settings, WORKER_TOKEN=token, WORKER_URL=worker.url)
     sound = run("doctor", env=env)
-    assert (sound.returncode, "the index holds it" in sound.stdout) == (0, True)
+    assert (sound.returncode, "holds all 2 searchable" in sound.stdout) == (0, True)
+    # Behind the worker's back, so its index keeps the photo.
+    with connected(settings) as database, database.write() as session:
+        session.execute(update(Vector).where(Vector.id == 1).values(values=None))
+    remote = settings.model_copy(
+        update={"worker_url": worker.url, "worker_token": SecretStr(token)}
+    )
+    assert faults(remote) == ["The worker's index holds 2 photos, and the database 1."]
     worker.kill()
     faulty = run("doctor", env=env)
     assert (faulty.returncode, "cannot be reached" in faulty.stdout) == (1, True)

@@ -2,8 +2,12 @@ import io
 
 import pytest
 
+from sketchsearch.accounts.roles import Actor
 from sketchsearch.errors import Invalid
 from sketchsearch.files.choice import open_files
+from sketchsearch.imports.jobs import add_rows, open_import
+from sketchsearch.imports.processing import Importer
+from sketchsearch.imports.schemas import IncomingRow, Plan
 from sketchsearch.maintenance.reapplying import reapply
 from sketchsearch.maintenance.restore import restore
 from tests.pictures import photo, sketch, zipped
@@ -122,7 +126,7 @@ def test_rows_that_waited_in_an_import_do_not_bring_anyone_back(
     api, start_api, take_backup, target, monkeypatch, at_once
 ):
     with monkeypatch.context() as paused:
-        paused.setattr("sketchsearch.web.background.process_batch", lambda context: False)
+        paused.setattr(Importer, "advance", lambda self: False)
         api.start_import(zipped({f"{name}.jpg": photo(n) for n, name in enumerate("abc", 1)}))
         eventually(lambda: api.admin("GET", "/v1/imports/1").json()["received"] == 3)
         backup = take_backup()
@@ -144,6 +148,28 @@ def test_rows_that_waited_in_an_import_do_not_bring_anyone_back(
         ]
 
 
+def test_rows_that_an_import_has_yet_to_send_do_not_either(api, start_api, take_backup, target):
+    plan = Plan(fingerprint="f" * 64, total=3, dry_run=False, ignored_columns=[])
+    job = open_import(api.http.app.state.context, Actor("admin"), plan).id
+    backup = take_backup()
+    for number, name in enumerate("ab", 1):
+        api.enrol(name, photo(number))
+    erase(api, "people/a")
+    erase(api, "photos/2")
+    restore(target, io.BytesIO(backup), opened(export(api)))
+
+    with start_api(**dict(target)) as restored:
+        rows = [
+            (IncomingRow(source=name, details={"person": name}), photo(number))
+            for number, name in enumerate("abb", 1)
+        ]
+        add_rows(restored.http.app.state.context, job, 1, rows)
+        restored.http.app.state.background.wake()
+        statuses = [row["status"] for row in restored.finished_rows(job)]
+        assert statuses == ["erased", "erased", "enrolled"]
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 def test_a_trail_that_may_lack_erasures_is_refused_or_flagged(api, start_api, take_backup, target):
     api.fill(3)
     backup = take_backup()
