@@ -1,6 +1,6 @@
 """Prints the tables of docs/accuracy.md, for the built-in checkpoint or for the peer.
 
-Usage: python -m bench.accuracy DATA [--peer] [--plot FILE]
+Usage: python -m bench.accuracy DATA [--peer | --exact] [--plot FILE]
 
 The peer is dlib as `face_recognition` uses it: pip install dlib-bin face_recognition_models
 """
@@ -90,8 +90,8 @@ def print_row(label: str, accuracy: Accuracy) -> None:
     print(f"| {label} | {accuracy.probes:,} | {' | '.join(cells)} |", flush=True)
 
 
-def main(data: Path, peer: bool, plot: Path | None, scratch: Path) -> None:
-    matcher = Matcher(load_checkpoint(), torch.device("cpu"))
+def main(data: Path, peer: bool, exact: bool, plot: Path | None, scratch: Path) -> None:
+    matcher = Matcher(load_checkpoint(), torch.device("cpu"), exact)
     encode = remembering(encode_by_peer if peer else matcher.encode_files)
     lists = {
         name: (data / gallery, annotated(data / probes, scratch / probes))
@@ -130,6 +130,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--peer", action="store_true")
+    parser.add_argument("--exact", action="store_true", help="Keep to 32-bit floats.")
     parser.add_argument("--plot", type=Path)
     with TemporaryDirectory() as folder:
         main(**vars(parser.parse_args()), scratch=Path(folder))

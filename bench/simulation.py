@@ -9,6 +9,7 @@ from sqlalchemy import func, insert, select, text
 from sketchmodel.embedding import Vectors, unit
 from sketchsearch.database import Database, now
 from sketchsearch.gallery.models import Person, Photo, Vector
+from sketchsearch.index.facts import Facts
 from sketchsearch.searches.filters import Filters
 
 BATCH = 20_000
@@ -39,7 +40,7 @@ def add_people(database: Database, model_id: str, vectors: Vectors) -> None:
         first = 1 + max(session.scalar(select(func.max(each.id))) or 0 for each in (Person, Photo))
         shown = session.scalars(select(Photo).order_by(Photo.id.desc()).limit(1)).one()
         numbers, connection = range(first, first + len(vectors)), session.connection()
-        everyone = insert(Person).values(tags=[], created_at=now())
+        everyone = insert(Person).values(created_at=now())
         connection.execute(everyone, [_person(number) for number in numbers])
         alike = {name: getattr(shown, name) for name in ("file", "media_type", "placement")}
         connection.execute(
@@ -58,14 +59,17 @@ def add_people(database: Database, model_id: str, vectors: Vectors) -> None:
                 session.execute(text(f"SELECT setval('{table}_id_seq', {numbers[-1]})"))
 
 
-def _person(number: int) -> dict[str, object]:
+def made_up_facts(number: int) -> Facts:
     rare = "one in 10,000" if number % 10_000 == 1 else "the rest"
-    return {
-        "id": number,
-        "digest": f"{number:064x}",
-        "agency_id": f"simulated-{number}",
-        "sex": ("female", "male")[number % 2],
-        "birth_date": date.fromordinal(715_000 + number * 7919 % 18_000),
-        "height_cm": 150 + number * 31 % 47,
-        "collection": rare if number % 100 else "one in 100",
-    }
+    return Facts(
+        sex=("female", "male")[number % 2],
+        birth_date=date.fromordinal(715_000 + number * 7919 % 18_000),
+        height_cm=150 + number * 31 % 47,
+        collection=rare if number % 100 else "one in 100",
+        tags=[],
+    )
+
+
+def _person(number: int) -> dict[str, object]:
+    identity = {"id": number, "digest": f"{number:064x}", "agency_id": f"simulated-{number}"}
+    return identity | made_up_facts(number)._asdict()

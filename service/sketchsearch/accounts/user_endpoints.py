@@ -6,7 +6,8 @@ from sqlalchemy.orm import selectinload
 
 from sketchsearch.accounts import models, service
 from sketchsearch.accounts.schemas import NewKey, NewUser, User, UserChanges
-from sketchsearch.schemas import Line, Page, Paging, paginate
+from sketchsearch.paging import Page, Paging, paginate
+from sketchsearch.schemas import Line
 from sketchsearch.web.dependencies import Admin, Parts, PathId
 
 router = APIRouter(prefix="/users", tags=["users"])

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Query, Response
 
 from sketchsearch.audit import chain, queries, service
 from sketchsearch.audit.schemas import Event, Filter, PagedFilter, Period, Usage
-from sketchsearch.schemas import Page
+from sketchsearch.paging import Page
 from sketchsearch.web.dependencies import Auditor, Parts
 from sketchsearch.web.responses import CSV, csv_download
 

@@ -11,7 +11,7 @@ from sketchsearch.audit.schemas import Event, Filter, Period, Usage, UserUsage
 from sketchsearch.database import Database
 from sketchsearch.gallery.models import Person
 from sketchsearch.limits import PAGE_ITEMS
-from sketchsearch.schemas import Page, Paging, paginate
+from sketchsearch.paging import Page, Paging, paginate
 
 CASE = AuditEvent.details["case"].as_string()
 

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, Field
 
 from sketchsearch.gallery.schemas import iso_date
-from sketchsearch.schemas import AgencyId, Line, Paging, Schema
+from sketchsearch.paging import Paging
+from sketchsearch.schemas import AgencyId, Line, Schema
 
 Outcome = Literal["done", "refused", "failed"]
 Day = Annotated[date, BeforeValidator(iso_date)]

@@ -9,7 +9,7 @@ from sketchsearch.audit import service as audit
 from sketchsearch.cases import models, service
 from sketchsearch.cases.schemas import Case, CaseChanges, NewCase
 from sketchsearch.errors import NotFound
-from sketchsearch.schemas import Page, Paging, paginate
+from sketchsearch.paging import Page, Paging, paginate
 from sketchsearch.searches import models as searches
 from sketchsearch.searches.schemas import Alert, Named
 from sketchsearch.searches.service import disclose_name, record_use

@@ -8,7 +8,7 @@ from sketchsearch.audit import service as audit
 from sketchsearch.errors import NotFound
 from sketchsearch.gallery import models
 from sketchsearch.gallery.schemas import Flag
-from sketchsearch.schemas import Page, Paging, paginate
+from sketchsearch.paging import Page, Paging, paginate
 from sketchsearch.web.dependencies import Admin, Parts, PathId
 
 router = APIRouter(prefix="/flags", tags=["gallery"])

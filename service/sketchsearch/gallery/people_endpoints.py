@@ -8,7 +8,8 @@ from sqlalchemy.orm import selectinload
 from sketchsearch.audit import service as audit
 from sketchsearch.gallery import corrections, erasure, models, records
 from sketchsearch.gallery.schemas import Person, PersonChanges
-from sketchsearch.schemas import AgencyId, Line, Page, Paging, paginate
+from sketchsearch.paging import Page, Paging, paginate
+from sketchsearch.schemas import AgencyId, Line
 from sketchsearch.web.dependencies import Admin, Parts, Viewer
 
 router = APIRouter(prefix="/people", tags=["gallery"])

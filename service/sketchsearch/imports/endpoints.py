@@ -11,7 +11,8 @@ from sketchsearch.errors import Invalid
 from sketchsearch.gallery.schemas import EyeMarks
 from sketchsearch.imports import jobs, models, processing
 from sketchsearch.imports.schemas import Import, IncomingRow, Plan, Row, RowStatus
-from sketchsearch.schemas import Line, Page, Paging, describe_faults, paginate
+from sketchsearch.paging import Page, Paging, paginate
+from sketchsearch.schemas import Line, describe_faults
 from sketchsearch.sources.entries import DateOrder, Layout, Options
 from sketchsearch.sources.source import Source
 from sketchsearch.web.dependencies import Admin, Parts, PathId, read_upload

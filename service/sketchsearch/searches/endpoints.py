@@ -14,7 +14,8 @@ from sketchsearch.cases.service import cases_of, get_case
 from sketchsearch.context import Context
 from sketchsearch.errors import Invalid, NotFound
 from sketchsearch.gallery.pictures import preview
-from sketchsearch.schemas import Line, Note, Page, Paging, RowId, paginate
+from sketchsearch.paging import Page, Paging, paginate
+from sketchsearch.schemas import Line, Note, RowId
 from sketchsearch.searches import models, running, service, watching
 from sketchsearch.searches.filters import Filters
 from sketchsearch.searches.schemas import FoundPage, OpenUntil, Search, SearchSummary

@@ -24,7 +24,7 @@ from sketchsearch.worker.interface import Found, Upload
 # A decoded scan can take a gigabyte, so only a few are decoded at once.
 LANES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 4, 8)
 # On a CPU, a larger batch no longer fits the cache.
-BATCH = {"cpu": 16, "cuda": 128}
+BATCH = {"cpu": 16, "cuda": 32}
 LOOKUP_BATCH = 32
 
 
@@ -50,7 +50,9 @@ class Engine:
         )
         self.batch = BATCH.get(device.type, BATCH["cpu"])
         # Sketches have lanes of their own, so that no search waits behind an import.
-        self._embedders = {modality: self._lanes(modality) for modality in ("photo", "sketch")}
+        self._embedders = {
+            each: lanes_for(self.matcher, each, device) for each in ("photo", "sketch")
+        }
         self._searcher = Batcher(self._search, LOOKUP_BATCH, start=use_one_core)
 
     def embed(self, uploads: list[Upload], modality: Modality) -> list[Embedding | InputError]:
@@ -65,14 +67,6 @@ class Engine:
         self._searcher.close()
         self.index.close()
 
-    def _lanes(self, modality: Modality) -> Batcher[Upload, Embedding | InputError]:
-        def embed(uploads: list[Upload]) -> list[Embedding | InputError]:
-            return self.matcher.embed(
-                [Subject.decode(each.content, modality, each.eyes, each.known) for each in uploads]
-            )
-
-        return Batcher(embed, self.batch, LANES, start=use_one_core)
-
     def _search(self, lookups: list[_Lookup]) -> list[Found]:
         alike = defaultdict(list)
         for number, lookup in enumerate(lookups):
@@ -83,6 +77,17 @@ class Engine:
             results = self.index.search(np.stack(vectors), wanted, filters[0])
             found |= zip(numbers, results, strict=True)
         return [found[number] for number in range(len(lookups))]
+
+
+def lanes_for(
+    matcher: Matcher, modality: Modality, device: torch.device
+) -> Batcher[Upload, Embedding | InputError]:
+    def embed(uploads: list[Upload]) -> list[Embedding | InputError]:
+        return matcher.embed(
+            [Subject.decode(each.content, modality, each.eyes, each.known) for each in uploads]
+        )
+
+    return Batcher(embed, BATCH.get(device.type, BATCH["cpu"]), LANES, start=use_one_core)
 
 
 def use_one_core() -> None:
