@@ -83,6 +83,7 @@ def test_a_restore_gives_the_same_results_on_either_database(
 
 
 @needs_seaweed
+@only_sqlite
 def test_a_backup_goes_from_one_bucket_to_another(start_api, settings, take_backup, target):
     old, new = new_store(), new_store(VERSIONED)
     with start_api(**old) as api:

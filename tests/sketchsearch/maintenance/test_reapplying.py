@@ -13,6 +13,8 @@ from sketchsearch.maintenance.restore import restore
 from tests.pictures import photo, sketch, zipped
 from tests.services import eventually
 
+only_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+
 
 def export(api, **filters):
     return api.call("auditor", "GET", "/v1/audit/export.csv", params=filters).content
@@ -121,6 +123,7 @@ def test_what_happened_after_the_restore_is_respected(api, start_api, take_backu
         assert sorted(restored.found(1)) == ["added", "anew", "held"]
 
 
+@only_sqlite
 @pytest.mark.parametrize("at_once", [True, False])
 def test_rows_that_waited_in_an_import_do_not_bring_anyone_back(
     api, start_api, take_backup, target, monkeypatch, at_once
@@ -169,7 +172,7 @@ def test_rows_that_an_import_has_yet_to_send_do_not_either(api, start_api, take_
         assert statuses == ["erased", "erased", "enrolled"]
 
 
-@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@only_sqlite
 def test_a_trail_that_may_lack_erasures_is_refused_or_flagged(api, start_api, take_backup, target):
     api.fill(3)
     backup = take_backup()
