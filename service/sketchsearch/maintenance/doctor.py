@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import timedelta
 
-from sqlalchemy import Connection, exists, func, select, text
+from sqlalchemy import Connection, exists, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
@@ -28,6 +28,7 @@ from sketchsearch.settings import Settings
 
 # A running service deletes a file within seconds of its falling due.
 OVERDUE = timedelta(minutes=10)
+MOST_OVERDUE = 10_000
 REWRITE_START_SECONDS = 1.0
 # A large file waits for a quiet spell, which a night should bring.
 REWRITE_PATIENCE = timedelta(days=1)
@@ -73,12 +74,14 @@ def _examine(settings: Settings, database: Database) -> Iterator[Finding]:
                 yield _integrity(connection)
             yield _trail(connection)
             inventory.note_known(connection, schema.tables(connection))
-        yield from _unfinished_erasures(database)
+        if database.engine.dialect.name == "sqlite" and _rewrite_owed(database):
+            yield _owed_rewrite(database)
         if unlisted:
             yield unlisted
             return
         try:
             yield from _images(inventory, database, files)
+            yield from _overdue_files(database, files)
             yield from check_worker(settings, database, files)
         except (Unavailable, OSError) as error:
             yield _unreachable(error)
@@ -114,15 +117,15 @@ def _trail(connection: Connection) -> Finding:
     return Finding("audit", f"The chain of {verdict.entries:,} entries is intact.")
 
 
-def _unfinished_erasures(database: Database) -> Iterator[Finding]:
-    if database.engine.dialect.name == "sqlite" and _rewrite_owed(database):
-        yield _owed_rewrite(database)
+def _overdue_files(database: Database, files: Files) -> Iterator[Finding]:
+    overdue = select(LooseFile.file).where(LooseFile.due_at < now() - OVERDUE)
     with database.read() as session:
-        overdue = session.scalar(select(func.count()).where(LooseFile.due_at < now() - OVERDUE))
-    if overdue:
+        names = session.scalars(overdue.order_by(LooseFile.due_at).limit(MOST_OVERDUE)).all()
+    # Names are also listed ahead of need, and may never have been written.
+    if name := next((each for each in names if files.read(each) is not None), None):
         yield Finding(
             "images",
-            f"Erased or discarded files are overdue for deletion: {overdue:,}.",
+            f"Erased or discarded files are overdue for deletion, such as {name}.",
             "Start the service; if it runs, its log says why it cannot delete them.",
         )
 

@@ -15,10 +15,11 @@ from sqlalchemy import exists, select, tuple_
 from sqlalchemy.orm import Session
 
 from sketchsearch.accounts.roles import CONSOLE, Actor, Role
+from sketchsearch.audit import chain
 from sketchsearch.audit import service as audit
 from sketchsearch.audit.models import AuditEvent
 from sketchsearch.context import Context
-from sketchsearch.database import Database, now
+from sketchsearch.database import Database
 from sketchsearch.gallery import erasure
 from sketchsearch.gallery.erasure import ERASE_PERSON, ERASE_PHOTO
 from sketchsearch.gallery.models import Person, Photo
@@ -263,17 +264,9 @@ class _Replay:
         if self._session.scalar(select(unfinished)) and all(
             each.get("photo_digest") != wanted for each in self._session.scalars(repeats).all()
         ):
-            self._session.add(
-                AuditEvent(
-                    at=now(),
-                    user=CONSOLE.name,
-                    address=None,
-                    action=tombstone.action,
-                    outcome="done",
-                    person_digest=tombstone.person_digest,
-                    details={"reapplied": True} | ({"photo_digest": wanted} if wanted else {}),
-                )
-            )
+            details = {"photo_digest": wanted} if wanted else {}
+            entry = audit.entry(CONSOLE, tombstone.action, reapplied=True, **details)
+            chain.append(self._session, [entry | {"person_digest": tombstone.person_digest}])
 
     def _person(self, digest: str | None) -> Person | None:
         self._session.flush()

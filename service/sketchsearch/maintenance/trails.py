@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from sketchsearch.audit.chain import link
+from sketchsearch.audit.chain import FIELDS, link
 from sketchsearch.audit.models import AuditEvent
 from sketchsearch.errors import Invalid
 from sketchsearch.maintenance import archive, rows
@@ -73,7 +73,7 @@ def verified(previous: str, entries: Iterable[Entry]) -> Iterator[AuditEvent]:
     """Following the chain proves that no erasure or change of id was filtered out."""
     for entry in entries:
         event = next(
-            (each for each in _readings(entry) if link(previous, each) == entry.hash), None
+            (each for each in _readings(entry) if _link(previous, each) == entry.hash), None
         )
         if event is None:
             raise Invalid(
@@ -82,6 +82,10 @@ def verified(previous: str, entries: Iterable[Entry]) -> Iterator[AuditEvent]:
             )
         yield event
         previous = entry.hash
+
+
+def _link(previous: str, event: AuditEvent) -> str:
+    return link(previous, event.at, *(getattr(event, name) for name in FIELDS))
 
 
 def _readings(entry: Entry) -> Iterator[AuditEvent]:

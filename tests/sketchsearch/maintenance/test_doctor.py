@@ -42,10 +42,11 @@ def test_each_fault_gets_a_line(start_api, settings, stored_files, monkeypatch):
     files = {path.read_bytes(): path for path in stored_files()}
     files[photo(1)].unlink()
     files[photo(2)].write_bytes(b"altered")
-    Folder(settings.data_dir / "images").write({"stray": b"stray"})
+    Folder(settings.data_dir / "images").write({"stray": b"stray", "overdue": b"erased"})
     with connected(settings) as database, database.write() as session:
         session.execute(update(AuditEvent).where(AuditEvent.id == 2).values(user="other"))
         session.add(LooseFile(file="overdue", due_at=now() - timedelta(hours=1)))
+        session.add(LooseFile(file="never-written", due_at=now() - timedelta(hours=2)))
         session.execute(update(Vector).where(Vector.photo_id == 3).values(model_id="other"))
         vector = session.get_one(Vector, 4)
         vector.values = (-np.frombuffer(vector.values, np.float32)).tobytes()
@@ -55,7 +56,7 @@ def test_each_fault_gets_a_line(start_api, settings, stored_files, monkeypatch):
     expected = [
         "Entry 2 was changed",
         *([] if settings.database_url else ["not been rewritten"]),
-        "overdue for deletion: 1",
+        "overdue for deletion, such as overdue",
         "of photos 1 is missing",
         "of photos 2 is altered",
         "stray belongs to no record",
