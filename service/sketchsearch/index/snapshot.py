@@ -4,13 +4,16 @@ It is a cache. Each full segment is one file, rewritten when a row in it is eras
 is missing, damaged or not of this database is read from the database instead.
 """
 
+import errno
 import fcntl
 import logging
+import os
 import threading
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 import faiss
 import numpy as np
@@ -49,10 +52,11 @@ class Snapshot:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._manifest = folder, Manifest()
-        for each in (folder.parent, folder):
-            each.mkdir(mode=0o700, exist_ok=True)
-        self._lock_file = (folder / LOCK).open("w")
-        self._owned = self._claim()
+        self._lock_file: TextIO | None = None
+        self._owned = False
+        # Searches can do without a snapshot, and `update` tries again.
+        with suppress(OSError):
+            self._claim()
 
     def load(self, contents: Contents, is_ours: Callable[[Position], bool]) -> Position | None:
         """Fills empty contents with as many segments as are sound, and says how far they reach."""
@@ -83,15 +87,16 @@ class Snapshot:
         self, contents: Contents, lock: threading.Lock, position: Callable[[], Position]
     ) -> None:
         """Holds `lock` only while copying, so searches go on while the files are written."""
-        self._owned = self._owned or self._claim()
+        self._claim()
         if not self._owned:
             return
         names = dict(enumerate(self._manifest.segments))
         with lock:
             full = range(len(contents.photos) // SEGMENT_ROWS)
             due = [n for n in full if n not in names or n in contents.changed_segments]
-            contents.changed_segments.clear()
             manifest = Manifest(position=position(), live=contents.live) if due else None
+            # Only now, since the changes are still due if the database did not answer.
+            contents.changed_segments.clear()
         try:
             if manifest and contents.fast_scan:
                 manifest.scan = self._manifest.scan or self._write(contents.fast_scan.parameters)
@@ -103,7 +108,7 @@ class Snapshot:
                 (self._folder / "next").write_text(manifest.model_dump_json())
                 (self._folder / "next").replace(self._folder / MANIFEST)
                 self._manifest = manifest
-        except OSError:
+        except Exception:
             # On a full disk, no snapshot is better than one that holds an erased face.
             self._manifest = Manifest()
             raise
@@ -111,13 +116,24 @@ class Snapshot:
             self._delete_unlisted()
 
     def close(self) -> None:
-        self._lock_file.close()
+        if self._lock_file:
+            self._lock_file.close()
 
-    def _claim(self) -> bool:
+    def _claim(self) -> None:
+        path = self._folder / LOCK
+        if self._lock_file is None:
+            for each in (self._folder.parent, self._folder):
+                each.mkdir(mode=0o700, exist_ok=True)
+            self._lock_file = path.open("w")
+        if not (
+            path.exists() and os.path.samestat(path.stat(), os.fstat(self._lock_file.fileno()))
+        ):
+            self._lock_file.close()
+            self._lock_file, self._owned, self._manifest = None, False, Manifest()
+            raise FileNotFoundError(errno.ENOENT, "The snapshot's folder was deleted")
         with suppress(BlockingIOError):
             fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return True
-        return False
+            self._owned = True
 
     def _read(self, name: str) -> Arrays | None:
         try:

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from sketchmodel.embedding import Embedding, Eyes, Placement
 from sketchmodel.errors import InputError
 from sketchsearch.database import Database
+from sketchsearch.errors import NotFound, Unavailable
 from sketchsearch.gallery.models import Flag, Photo, RemovedVector, Vector
 from sketchsearch.gallery.store import ImageStore
 from sketchsearch.upgrades import registry
@@ -41,7 +42,7 @@ class Backfill:
             return False
         uploads = [
             Upload(
-                content=self._store.read(photo.file),
+                content=self._original(photo),
                 eyes=photo.eyes and Eyes(*photo.eyes),
                 known=Placement(*photo.placement),
             )
@@ -67,6 +68,16 @@ class Backfill:
         with self._database.write() as session:
             if (model := self._incoming(session)) and not self._pending(session, 1):
                 registry.switch(session, model)
+
+    def _original(self, photo: Photo) -> bytes:
+        """To go on without it would drop the photo from searches, or all if the store is away."""
+        try:
+            return self._store.read(photo.file)
+        except NotFound:
+            raise Unavailable(
+                f"The upgrade waits for the image of photo {photo.id}, which is not in the store. "
+                "Restore the file, or erase the photo."
+            ) from None
 
     def _incoming(self, session: Session) -> Model | None:
         return session.scalar(select(Model).filter_by(duty=Duty.INCOMING, turn=self._turn))

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 
 from sketchsearch.context import Context
 from sketchsearch.errors import Unavailable
@@ -30,21 +31,27 @@ class Background:
         self._importer.close()
 
     def _run(self) -> None:
-        rounds = 0
+        context, rounds = self._context, 0
         while not self._closing:
             self._work_waiting.clear()
-            try:
-                self._context.store.sweep()
-                imported = self._importer.advance()
-                # During an import every open search is always behind, and would halve its speed.
-                rounds = rounds + 1 if imported else 0
-                watched = rounds % BATCHES_PER_OPEN_SEARCH == 0 and check_one(self._context)
-                if imported or watched:
-                    continue
-                self._context.database.rewrite_if_quiet()
-            except Unavailable as error:
-                log.warning("Background work is waiting: %s", error)
-            except Exception:
-                log.exception("Background work failed and will be tried again")
+            _attempt(context.store.sweep)
+            imported = _attempt(self._importer.advance)
+            # During an import every open search is always behind, and would halve its speed.
+            rounds = rounds + 1 if imported else 0
+            watched = rounds % BATCHES_PER_OPEN_SEARCH == 0 and _attempt(lambda: check_one(context))
+            if imported or watched:
+                continue
+            _attempt(context.database.rewrite_if_quiet)
             if not self._closing:
                 self._work_waiting.wait(IDLE_SECONDS)
+
+
+def _attempt(work: Callable[[], bool | None]) -> bool:
+    """One kind of work that keeps failing must not hold up the others."""
+    try:
+        return bool(work())
+    except Unavailable as error:
+        log.warning("Background work is waiting: %s", error)
+    except Exception:
+        log.exception("Background work failed and will be tried again")
+    return False

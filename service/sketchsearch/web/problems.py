@@ -44,6 +44,9 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def problem_response(error: Exception) -> JSONResponse:
+    # FastAPI blames the request when there is no room to spool an upload.
+    if isinstance(error, HTTPException) and isinstance(error.__cause__, OSError):
+        error = error.__cause__
     if isinstance(error, RequestValidationError):
         error = Invalid(describe_faults(error.errors()))
     elif isinstance(error, PoolTimeout):

@@ -9,6 +9,8 @@ import torch
 from sqlalchemy import select
 
 from sketchmodel.checkpoint import Checkpoint, load_checkpoint, read_checkpoint
+from sketchmodel.errors import BadCheckpoint
+from sketchsearch.accounts.roles import SERVICE
 from sketchsearch.database import Database
 from sketchsearch.errors import Unavailable
 from sketchsearch.gallery.models import Photo
@@ -98,6 +100,11 @@ class Engines:
                         model, engine, alone=not self._engines[models[0].turn] or len(models) == 1
                     )
                     return True
+        configured = self._configured
+        if configured and not any(self._engines.values()):
+            # Its upgrade was called off, and yet it is the only model that this release can run.
+            with self._database.write() as session:
+                registry.register(session, SERVICE, configured.model_id, configured.files())
         self._configured = None
         return self._retirement.delete_some()
 
@@ -106,7 +113,11 @@ class Engines:
         if checkpoint is None or checkpoint.model_id != model.id:
             with self._database.read() as session:
                 files = registry.files_of(session, model.id)
-            checkpoint = read_checkpoint(files.__getitem__, f"Model {model.id}")
+            try:
+                checkpoint = read_checkpoint(files.__getitem__, f"Model {model.id}")
+            except (BadCheckpoint, KeyError):
+                log.exception("A model cannot serve, as this release cannot read its files")
+                return None
         if checkpoint.model_id != model.id:
             log.warning("A model cannot serve, as this release prepares pictures differently")
             return None
@@ -152,8 +163,8 @@ class Engines:
                 engine.close()
         # Nobody would take erased faces out of a snapshot that nobody follows.
         for folder in self._folder.glob("*-of-*"):
-            turn, _, _, shards = folder.name.split("-")
-            if turn not in turns or int(shards) != self._share.of:
+            turn, *_, shards = folder.name.split("-")
+            if turn not in turns or shards != str(self._share.of):
                 shutil.rmtree(folder, ignore_errors=True)
 
 
