@@ -8,6 +8,7 @@ from sketchmodel.errors import InputError
 from sketchsearch.cli import (
     accounts,
     audit,
+    cluster,
     demo,
     enroll,
     evaluation,
@@ -48,6 +49,7 @@ app.add_typer(accounts.users, name="user")
 app.add_typer(accounts.keys, name="key")
 app.add_typer(audit.app, name="audit")
 app.add_typer(models.app, name="model")
+app.add_typer(cluster.app, name="cluster")
 app.add_typer(training.app, name="train")
 
 

@@ -13,11 +13,13 @@ from sketchsearch.gallery.store import ImageStore
 from sketchsearch.settings import Settings
 from sketchsearch.web.problems import install_problem_handlers
 from sketchsearch.worker.interface import Worker
-from sketchsearch.worker.local import LocalWorker
 from sketchsearch.worker.remote import CALLS
 
 
 def create_worker_app(settings: Settings) -> FastAPI:
+    # Imported here so that a cluster's front, which uses `serving`, loads no torch.
+    from sketchsearch.worker.local import LocalWorker
+
     token, database = settings.required_worker_token(), open_database(settings)
     return serving(LocalWorker(settings, database, ImageStore(settings, database)), token)
 
