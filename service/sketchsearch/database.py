@@ -37,7 +37,7 @@ LOCK_WAIT_SECONDS = 60
 # About 20,000 photos, which take half a second to rewrite.
 PROMPT_REWRITE_BYTES = 80_000_000
 QUIET_SECONDS = 60
-EMPTY_LOG = text("PRAGMA wal_checkpoint(TRUNCATE)")
+READER_WAIT_SECONDS = 2
 # SQLite hands out an erased row's id again unless told not to.
 UNIQUE_IDS = {"sqlite_autoincrement": True}
 
@@ -110,7 +110,7 @@ class Database:
 
     def migrate(self) -> None:
         config = Config()
-        config.set_main_option("script_location", str(_migrations()).replace("%", "%%"))
+        config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
         with self.write() as session:
             config.attributes["connection"] = session.connection()
             command.upgrade(config, "head")
@@ -136,7 +136,7 @@ class Database:
                 if pages * connection.scalar(text("PRAGMA page_size")) <= PROMPT_REWRITE_BYTES:
                     _rewrite(connection)
                 else:
-                    connection.execute(EMPTY_LOG)
+                    _empty_log(connection)
 
     def rewrite_if_quiet(self) -> None:
         """Gives up as soon as anyone here wants to write, and is then still owed."""
@@ -150,9 +150,10 @@ class Database:
                 _rewrite(connection)
             except OperationalError:
                 if self._last_write == last_write:
-                    self._last_write = time.monotonic()
                     raise
             finally:
+                # If it is still owed, the next try waits for another quiet spell.
+                self._last_write = time.monotonic()
                 driver.set_progress_handler(None, 0)
 
     def _rewrite_owed(self) -> bool:
@@ -163,8 +164,18 @@ class Database:
 
 
 def _rewrite(connection: Connection) -> None:
-    for statement in (text("VACUUM"), EMPTY_LOG, text("PRAGMA user_version = 0")):
-        connection.execute(statement)
+    connection.execute(text("VACUUM"))
+    if _empty_log(connection):
+        connection.execute(text("PRAGMA user_version = 0"))
+
+
+def _empty_log(connection: Connection) -> bool:
+    """False if a long read, such as a backup, still needs the old pages. Writers wait meanwhile."""
+    connection.execute(text(f"PRAGMA busy_timeout = {READER_WAIT_SECONDS * 1000}"))
+    try:
+        return not connection.scalar(text("PRAGMA wal_checkpoint(TRUNCATE)"))
+    finally:
+        connection.execute(text(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}"))
 
 
 def open_database(settings: Settings) -> Database:
@@ -180,7 +191,7 @@ def open_database(settings: Settings) -> Database:
     return database
 
 
-def _migrations() -> Path:
+def migrations_folder() -> Path:
     """Inside the package when installed from a wheel, and at the top of a checkout."""
     package = Path(__file__).parent
     return (

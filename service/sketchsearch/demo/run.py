@@ -30,8 +30,8 @@ def run_demo(port: int | None, stay: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with TemporaryDirectory(prefix="sketchsearch-demo-") as folder, _listen(port) as listener:
         # Whatever the environment says, artificial faces must never enter a real gallery.
-        isolated = {"data_dir": Path(folder), "database_url": None, "worker_url": None}
-        app = create_app(load_settings().model_copy(update=isolated))
+        isolated = dict.fromkeys(["database_url", "worker_url", "s3_bucket"])
+        app = create_app(load_settings().model_copy(update=isolated | {"data_dir": Path(folder)}))
         password = secrets.token_urlsafe(12)
         with app.state.context.database.write() as session:
             accounts.add_user(session, CONSOLE, name="demo", roles=Role, password=password)

@@ -25,7 +25,7 @@ def erase_person(context: Context, actor: Actor, agency_id: str) -> None:
         person = find_person(session, agency_id)
         _respect_hold(person)
         # Someone whose every photo was refused exists only in import rows.
-        rows = _erase_rows(context, session, ImportRow.person_digest == audit.digest(agency_id))
+        rows = erase_rows(context, session, ImportRow.person_digest == audit.digest(agency_id))
         if person is None and not rows:
             raise NotFound("There is no such person.")
         photos = []
@@ -40,7 +40,7 @@ def erase_photo(context: Context, actor: Actor, photo_id: int) -> None:
         photo = get_photo(session, actor, photo_id)
         person, sha256 = photo.person, photo.sha256
         _respect_hold(person)
-        _erase_rows(
+        erase_rows(
             context,
             session,
             (ImportRow.person_digest == person.digest) & (ImportRow.sha256 == sha256),
@@ -98,7 +98,7 @@ def _erase_photos(context: Context, session: Session, which: ColumnElement[bool]
     return [photo_id for photo_id, _ in erased]
 
 
-def _erase_rows(context: Context, session: Session, which: ColumnElement[bool]) -> int:
+def erase_rows(context: Context, session: Session, which: ColumnElement[bool]) -> int:
     """Import rows keep their number, so that reports still account for every row."""
     files = session.scalars(select(ImportRow.file).where(which)).all()
     context.store.discard(session, [file for file in files if file])

@@ -214,7 +214,7 @@ class _Replay:
         for photo in photos:
             erasure.erase_photo(self._context, ADMIN, photo.id)
         these = tuple_(ImportRow.import_id, ImportRow.number).in_(keys)
-        erasure._erase_rows(self._context, self._session, these)
+        erasure.erase_rows(self._context, self._session, these)
 
     def _past(self, digest: str, moment: datetime) -> _Past:
         person = self._person(digest)

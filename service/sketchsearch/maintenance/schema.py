@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, MetaData, Table, create_engine, inspect, select
 
-from sketchsearch.database import _migrations
+from sketchsearch.database import migrations_folder
 from sketchsearch.errors import Conflict
 
 VERSION_TABLE = "alembic_version"
@@ -83,5 +83,5 @@ def _model_of(revision: str) -> Iterator[Connection]:
 
 def _config() -> Config:
     config = Config()
-    config.set_main_option("script_location", str(_migrations()).replace("%", "%%"))
+    config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
     return config

@@ -2,8 +2,10 @@ import hashlib
 import random
 import re
 
+import pytest
 from sqlalchemy import delete, insert, select
 
+from sketchsearch import database
 from sketchsearch.gallery.models import Person, Vector
 from tests.pictures import blank, photo, sketch, zipped
 from tests.services import eventually
@@ -155,3 +157,21 @@ def test_files_of_an_erasure_cut_short_go_after_the_restart(start_api, stored_fi
     assert stored_files()
     with start_api():
         eventually(lambda: not stored_files())
+
+
+def test_an_erasure_during_a_long_read_is_completed_after_it(api, context, settings, monkeypatch):
+    if settings.database_url:
+        pytest.skip("PostgreSQL's files are its own affair")
+    monkeypatch.setattr(database, "READER_WAIT_SECONDS", 0)
+
+    def traces():
+        return any(b"Traceable" in each.read_bytes() for each in settings.data_dir.glob("*.db*"))
+
+    api.enrol("a", photo(1), name="Traceable")
+    with context.database.engine.connect() as reader:
+        reader.exec_driver_sql("BEGIN")
+        reader.exec_driver_sql("SELECT count(*) FROM people").all()
+        assert api.admin("DELETE", "/v1/people/a").status_code == 204
+    monkeypatch.setattr(database, "QUIET_SECONDS", 0)
+    context.database.rewrite_if_quiet()
+    eventually(lambda: not traces())

@@ -14,7 +14,7 @@ from sqlalchemy import text
 
 from sketchsearch.accounts.roles import CONSOLE
 from sketchsearch.accounts.service import create_key
-from sketchsearch.database import _migrations, open_database
+from sketchsearch.database import migrations_folder, open_database
 from sketchsearch.errors import Conflict, Invalid, NotFound
 from sketchsearch.files.choice import open_files
 from sketchsearch.files.folder import Folder
@@ -227,11 +227,11 @@ def upgrade():
 def test_a_backup_restores_in_a_later_release_but_not_an_earlier_one(
     take_backup, target, new_place, tmp_path, monkeypatch
 ):
-    later = shutil.copytree(_migrations(), tmp_path / "migrations")
+    later = shutil.copytree(migrations_folder(), tmp_path / "migrations")
     migration = LATER_MIGRATION.format(head=schema.revisions()[0])
     (later / "versions" / "later.py").write_text(migration)
     with monkeypatch.context() as release:
-        release.setattr(schema, "_migrations", lambda: later)
+        release.setattr(schema, "migrations_folder", lambda: later)
         restore(target, io.BytesIO(FIRST_BACKUP))
         newer, again = take_backup(target), new_place()
         restore(again, io.BytesIO(newer))
