@@ -22,7 +22,7 @@ def settings(tmp_path):
 @pytest.fixture
 def database(settings, monkeypatch):
     monkeypatch.setattr(databases, "PROMPT_REWRITE_BYTES", 100_000)
-    monkeypatch.setattr(databases, "LOCK_WAIT_SECONDS", 0.2)
+    monkeypatch.setattr(databases, "READER_WAIT_SECONDS", 0)
     database = open_database(settings)
     with database.write() as session:
         session.execute(text("CREATE TABLE names (name TEXT)"))
@@ -109,7 +109,6 @@ def test_the_rewrite_gives_way_to_a_writer_and_is_done_later(database, monkeypat
     assert ask(database, "PRAGMA integrity_check") == "ok"
 
 
-@pytest.mark.xfail(strict=True, reason="A checkpoint that a reader blocked is taken for done")
 def test_an_erasure_during_a_long_read_is_completed_after_it(database, settings, monkeypatch):
     monkeypatch.setattr(databases, "PROMPT_REWRITE_BYTES", 10**9)
     monkeypatch.setattr(databases, "QUIET_SECONDS", 0)

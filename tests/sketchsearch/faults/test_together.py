@@ -1,15 +1,25 @@
 """Two workers, and two APIs, on one database and one data folder."""
 
-import pytest
-from sqlalchemy import func, select, text
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 
+import pytest
+from sqlalchemy import NullPool, create_engine, func, select, text
+from sqlalchemy.exc import DBAPIError
+
+from sketchsearch import database as databases
 from sketchsearch.accounts.roles import CONSOLE
+from sketchsearch.audit import chain
+from sketchsearch.audit import service as audit
 from sketchsearch.gallery.models import Photo, Vector
+from sketchsearch.settings import Settings
 from sketchsearch.upgrades import registry
 from tests.pictures import person, photo, sketch, zipped
 from tests.services import Api, eventually
 from tests.sketchsearch.faults.systems import System
 from tests.sketchsearch.upgrades.test_upgrades import opposite
+
+WAITING_FOR_A_LOCK = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
 
 
 def second_service(system):
@@ -26,11 +36,10 @@ def other(split):
 def test_a_later_enrolment_cannot_commit_before_an_earlier_one(split, other):
     """If it could, an index that had seen the later id would never look for the earlier."""
     first, second = next(split.numbers), next(split.numbers)
-    waiting = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
     with split.held_at("uncommitted", lambda: split.enrol(first)) as earlier:
         later = split.pool.submit(split.enrol, second, other)
         with split.database.read() as session:
-            eventually(lambda: later.done() or session.scalar(waiting))
+            eventually(lambda: later.done() or session.scalar(WAITING_FOR_A_LOCK))
         assert not later.done()
     assert split.kept[earlier.result()] < split.kept[later.result()]
     for api in (split.api, other):
@@ -55,6 +64,48 @@ def test_an_erasure_through_one_service_overtakes_a_search_in_the_other(split, o
     listed = [each["person"] for each in answer.result().json()["candidates"]]
     assert (len(listed), person(number) in listed) == (50, False)
     split.check(number)
+
+
+def connect(url, tmp_path):
+    return databases.Database(Settings(data_dir=tmp_path, database_url=url))
+
+
+def write_an_entry(database):
+    with database.write() as session:
+        audit.record(session, CONSOLE, "test")
+    database.engine.dispose()
+
+
+@pytest.mark.xfail(strict=True, reason="The isolation level is left to the server's settings")
+def test_a_writer_sees_the_one_before_whatever_the_servers_default_isolation(postgres, tmp_path):
+    server = create_engine(postgres.url, isolation_level="AUTOCOMMIT", poolclass=NullPool)
+    with server.connect() as connection:
+        connection.execute(text("CREATE DATABASE strict"))
+        connection.execute(
+            text("ALTER DATABASE strict SET default_transaction_isolation = 'repeatable read'")
+        )
+    first, second = (connect(postgres.url.rpartition("/")[0] + "/strict", tmp_path) for _ in "12")
+    first.migrate()
+    with ThreadPoolExecutor(1) as pool, first.write() as session:
+        audit.record(session, CONSOLE, "test")
+        pool.submit(write_an_entry, second)
+        eventually(lambda: session.scalar(WAITING_FOR_A_LOCK))
+    with first.read() as session:
+        verdict = chain.verify(session)
+    first.engine.dispose()
+    assert (verdict.entries, verdict.fault) == (2, None)
+
+
+@pytest.mark.xfail(strict=True, reason="A silent writer keeps the lock for as long as its socket")
+def test_a_writer_whose_machine_has_gone_does_not_block_the_others(
+    split, postgres, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(databases, "LOCK_WAIT_SECONDS", 0.2)
+    gone, living = (connect(postgres.url, tmp_path) for _ in "12")
+    with ThreadPoolExecutor(1) as pool, suppress(DBAPIError), gone.write():
+        written, _ = wait([pool.submit(write_an_entry, living)], timeout=3)
+    gone.engine.dispose()
+    assert [each.exception() for each in written] == [None]
 
 
 def test_two_services_share_an_import_and_an_upgrade_that_one_does_not_survive(settings, tmp_path):
