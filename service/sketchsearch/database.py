@@ -84,7 +84,13 @@ class Database:
                 Path(str(url.database)).touch(mode=0o600, exist_ok=False)
         self._sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(
-            url, hide_parameters=True, pool_pre_ping=not self._sqlite, pool_size=10, max_overflow=40
+            url,
+            hide_parameters=True,
+            pool_pre_ping=not self._sqlite,
+            pool_size=10,
+            max_overflow=40,
+            # Whatever the server's default, a writer must see what the one before it committed.
+            isolation_level=None if self._sqlite else "READ COMMITTED",
         )
         # Threads queue here in turn; SQLite's own lock would have them poll.
         self._writer = threading.Lock()
@@ -96,15 +102,20 @@ class Database:
         return Session(self.engine)
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
+    def write(self, *, patient: bool = False) -> Iterator[Session]:
         """A transaction that commits on leaving, with no other writer in any process meanwhile.
 
         One writer at a time means that a check still holds at commit, and that ids commit in
-        order, so a reader that follows `id > last` misses nothing.
+        order, so a reader that follows `id > last` misses nothing. PostgreSQL cuts off a writer
+        that falls silent, as its machine may be gone, unless it is `patient`.
         """
         self._last_write = time.monotonic()
         with self._writer, Session(self.engine, expire_on_commit=False) as session, session.begin():
-            lock = f"SELECT pg_advisory_xact_lock({WRITER_LOCK})"
+            silence = 0 if patient else LOCK_WAIT_SECONDS
+            lock = (
+                f"SELECT set_config('idle_in_transaction_session_timeout', '{silence}s', true), "
+                f"pg_advisory_xact_lock({WRITER_LOCK})"
+            )
             session.connection().exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else lock)
             yield session
 
@@ -116,13 +127,13 @@ class Database:
             command.upgrade(config, "head")
 
     @contextmanager
-    def erase(self) -> Iterator[Session]:
+    def erase(self, *, patient: bool = False) -> Iterator[Session]:
         """A write whose deleted rows must leave no trace in SQLite's files.
 
         The rows are overwritten at once. That misses any stale copy left when SQLite moved a row
         between pages, so the file is also rewritten: now if it is small, or else once all is quiet.
         """
-        with self.write() as session:
+        with self.write(patient=patient) as session:
             yield session
             if self._sqlite:
                 session.execute(text("PRAGMA user_version = 1"))

@@ -25,7 +25,7 @@ def move_to_postgres(settings: Settings) -> int:
         raise Invalid("Set SKETCHSEARCH_DATABASE_URL to the empty PostgreSQL database to move to.")
     embedded = settings.model_copy(update={"database_url": None})
     with existing_database(embedded) as old, _alone(old) as source, connected(settings) as new:
-        with new.write() as session:
+        with new.write(patient=True) as session:
             count = _copy(source, session.connection())
             schema.upgrade(session.connection())
             audit.record(session, CONSOLE, "move-to-postgres", rows=count)

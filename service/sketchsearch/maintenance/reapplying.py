@@ -296,7 +296,7 @@ class _Joined(Database):
         self._session = session
 
     @contextmanager
-    def erase(self) -> Iterator[Session]:
+    def erase(self, *, patient: bool = False) -> Iterator[Session]:
         yield self._session
         self._session.flush()
 

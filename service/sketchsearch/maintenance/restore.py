@@ -43,7 +43,7 @@ def restore(settings: Settings, source: IO[bytes], later: BufferedReader | None 
     with connected(settings) as database:
         store = ImageStore(settings, database)
         # The backup may hold people who were erased while it was written, or since.
-        with database.erase() as session:
+        with database.erase(patient=True) as session:
             tables = schema.start_afresh(session.connection(), header.revision)
             # Another installation's files would be lost to this one's erasures.
             if next(store.files.names(), None):

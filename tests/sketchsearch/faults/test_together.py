@@ -76,7 +76,6 @@ def write_an_entry(database):
     database.engine.dispose()
 
 
-@pytest.mark.xfail(strict=True, reason="The isolation level is left to the server's settings")
 def test_a_writer_sees_the_one_before_whatever_the_servers_default_isolation(postgres, tmp_path):
     server = create_engine(postgres.url, isolation_level="AUTOCOMMIT", poolclass=NullPool)
     with server.connect() as connection:
@@ -96,7 +95,6 @@ def test_a_writer_sees_the_one_before_whatever_the_servers_default_isolation(pos
     assert (verdict.entries, verdict.fault) == (2, None)
 
 
-@pytest.mark.xfail(strict=True, reason="A silent writer keeps the lock for as long as its socket")
 def test_a_writer_whose_machine_has_gone_does_not_block_the_others(
     split, postgres, tmp_path, monkeypatch
 ):
