@@ -3,6 +3,8 @@
 It is the baseline for speed, and the tests check the fast forms against it.
 """
 
+# mypy: disable-error-code="import-untyped, import-not-found"
+
 import itertools
 from typing import Any
 

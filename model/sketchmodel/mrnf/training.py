@@ -39,9 +39,10 @@ class Recipe(BaseModel, frozen=True):
     learning_rate: float = 4e-3
     # The share of the iterations after which the sketches are moved onto their photos.
     rough_share: float = 0.2
-    flow_sigma: float = 3
+    flow_sigma: float = 2
+    # Weights beside the likelihood's 1. Alone, it draws the blurred average of possible strokes.
     similarity: float = 3
-    texture: float = 20
+    texture: float = 45
     field: FieldShape = FieldShape()
     seed: int = 0
 
@@ -125,11 +126,12 @@ def _fit(
         photos, sketches = (each.to(field.log_beta) for each in _vary(batch, rng))
         means = _means(field, photos)
         likelihood = field.log_likelihood(means, sketches).mean() / sketches[0].numel()
+        mismatches = list(map(functional.l1_loss, _texture(means), _texture(sketches)))
         return {
             # Nats a pixel, with tones counted in 255ths.
             "likelihood": math.log(255) - likelihood,
             "similarity": recipe.similarity * (1 - ssim(means[:, None], sketches[:, None])),
-            "texture": recipe.texture * functional.l1_loss(_texture(means), _texture(sketches)),
+            "texture": recipe.texture * torch.stack(mismatches).mean(),
         }
 
     inner = (field.descent, field.lifts, field.ascent)
@@ -142,15 +144,19 @@ def _fit(
     fit(field, optimisers, losses, steps=steps, seed=recipe.seed, out=out, run=record)
 
 
-def _texture(sketches: Tensor) -> Tensor:
-    """How strong the strokes are in each neighbourhood, wherever exactly they lie."""
+def _texture(sketches: Tensor) -> list[Tensor]:
+    """How strong the strokes are in each neighbourhood, at two scales, wherever they lie."""
     # The filter is blind to stripes one pixel wide, which would otherwise pass for strokes.
     for axis in (1, 2):
         inner = sketches.narrow(axis, 2, sketches.shape[axis] - 4)
         sketches = inner - sketches.diff(4, axis) / 16
-    falling = sketches[:, 1:, 1:] - sketches[:, :-1, :-1]
-    slopes = torch.stack([falling, sketches[:, 1:, :-1] - sketches[:, :-1, 1:]], 1)
-    return (functional.avg_pool2d(slopes.square(), 6, 3) + 0.02**2).sqrt()
+    fine = sketches[:, None]
+    strengths = []
+    # One scale alone is satisfied by thick lines in place of thin ones.
+    for scaled in (fine, functional.avg_pool2d(fine, 2)):
+        strokes = scaled[..., 1:-1, 1:-1] - functional.avg_pool2d(scaled, 3, 1)
+        strengths.append((functional.avg_pool2d(strokes.square(), 6, 3) + 0.01**2).sqrt())
+    return strengths
 
 
 def _vary(pairs: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:

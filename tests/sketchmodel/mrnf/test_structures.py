@@ -69,6 +69,14 @@ def test_the_blend_is_the_optimum_that_a_qp_solver_finds(changes):
     )
 
 
+def test_no_tensor_is_left_on_the_cpu_when_another_device_is_used():
+    field, blending = NeuralField(FieldShape(widths=(4, 6))).to("meta"), Blending(iterations=1)
+    means = field.mean(field(torch.empty(2, 3, 250, 200, device="meta")))
+    candidates = Exemplars(means[None], blending).candidates(means)
+    assert field.log_likelihood(means, means).is_meta
+    assert blend(candidates, means, blending).shape == (250, 200)
+
+
 def test_identical_candidates_blend_to_themselves():
     picture = torch.rand(2, 20, 15)
     candidates = cut(picture).permute(1, 2, 0, 3, 4)[:, :, None].repeat(1, 1, 4, 1, 1, 1)
