@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
 from bench.installation import Installation
 from bench.simulation import add_people, simulated_vectors
@@ -19,7 +19,7 @@ from bench.speed.common import files_of, report
 from sketchmodel.checkpoint import load_checkpoint
 from sketchmodel.pipeline import Matcher
 from sketchsearch.database import Database, open_database
-from sketchsearch.gallery.models import Vector
+from sketchsearch.gallery.models import Person, Vector
 from sketchsearch.index.follower import GalleryIndex, Share
 
 MILLION = 10**6
@@ -98,6 +98,10 @@ class Benchmark:
     def _grow_to(self, size: int) -> None:
         real, count = _stored(self.database)
         if count < size:
+            with self.database.write() as session:
+                # Someone with no recorded facts would pass every filter.
+                unknown = update(Person).where(Person.collection.is_(None))
+                session.execute(unknown.values(sex="male", collection="the rest"))
             for vectors in simulated_vectors(real, size - count, seed=count):
                 add_people(self.database, self.matcher.model_id, vectors)
             with self.installation.serving() as seconds:

@@ -30,6 +30,7 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Session
 
 from sketchsearch.errors import Unavailable
+from sketchsearch.group_commit import GroupCommit
 from sketchsearch.settings import Settings
 
 WRITER_LOCK = 0x736B6574
@@ -95,6 +96,7 @@ class Database:
         # Threads queue here in turn; SQLite's own lock would have them poll.
         self._writer = threading.Lock()
         self._last_write = time.monotonic()
+        self.write_together = GroupCommit(self.write)
         if self._sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
 

@@ -7,9 +7,10 @@ without a record.
 
 import secrets
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TypeVar
 
 from sqlalchemy import bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
@@ -20,6 +21,7 @@ from sketchsearch.files.choice import open_files
 from sketchsearch.gallery.models import LooseFile
 from sketchsearch.settings import Settings
 
+Result = TypeVar("Result")
 # Twice as long as any request takes between writing a file and committing its record.
 GRACE = timedelta(minutes=10)
 SWEEP_BATCH = 500
@@ -46,21 +48,21 @@ class ImageStore:
     @contextmanager
     def adding(self, contents: Sequence[bytes]) -> Iterator[tuple[Session, list[str]]]:
         """Writes the files durably, then opens the transaction that must record or discard each."""
-        files = self._take_names(len(contents))
-        try:
-            self.files.write(dict(zip(files, contents, strict=True)))
-            with self._database.write() as session:
-                unlisted = session.connection().execute(_UNLIST, {"files": files, "now": now()})
-                if unlisted.rowcount < len(files):
-                    raise Unavailable("Storing the upload took too long. Send it again.")
-                yield session, files
-        except Exception:
-            with self._database.write() as session:
-                session.execute(
-                    update(LooseFile).where(LooseFile.file.in_(files)).values(due_at=now())
-                )
-            self.sweep()
-            raise
+        with self._written(contents) as files, self._database.write() as session:
+            _unlist(session, files)
+            yield session, files
+
+    def add_together(
+        self, contents: Sequence[bytes], record: Callable[[Session, list[str]], Result]
+    ) -> Result:
+        """As `adding`, in a transaction that may be shared: see GroupCommit."""
+
+        def work(session: Session) -> Result:
+            _unlist(session, files)
+            return record(session, files)
+
+        with self._written(contents) as files:
+            return self._database.write_together(work)
 
     def discard(self, session: Session, files: Collection[str]) -> None:
         """The files go with the first sweep after the transaction commits."""
@@ -78,6 +80,19 @@ class ImageStore:
             with self._database.write() as session:
                 session.execute(delete(LooseFile).where(LooseFile.file.in_(files)))
 
+    @contextmanager
+    def _written(self, contents: Sequence[bytes]) -> Iterator[list[str]]:
+        files = self._take_names(len(contents))
+        try:
+            self.files.write(dict(zip(files, contents, strict=True)))
+            yield files
+        except Exception:
+            with self._database.write() as session:
+                unowned = update(LooseFile).where(LooseFile.file.in_(files))
+                session.execute(unowned.values(due_at=now()))
+            self.sweep()
+            raise
+
     def _take_names(self, count: int) -> list[str]:
         with self._naming:
             if len(self._spare) < count or now() > self._spare_due - GRACE / 2:
@@ -90,3 +105,8 @@ class ImageStore:
                     session.connection().execute(insert(LooseFile), listed)
                 self._spare = names
             return [self._spare.pop() for _ in range(count)]
+
+
+def _unlist(session: Session, files: list[str]) -> None:
+    if session.connection().execute(_UNLIST, {"files": files, "now": now()}).rowcount < len(files):
+        raise Unavailable("Storing the upload took too long. Send it again.")

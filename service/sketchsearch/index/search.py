@@ -125,15 +125,18 @@ def _contenders(contents: Contents, rows: Rows, scores: Vectors, k: int) -> tupl
     """The rows that rounding could have kept off the list, with those on it; and its last score."""
     if not len(rows):
         return rows, -np.inf
-    order = np.argsort(-scores)
-    rows, scores, top = rows[order], scores[order], 2 * k
-    while len(firsts := _first_of_each(contents.photos["person_id"][rows[:top]])) < k:
-        if top >= len(rows):
+    last_place, count = -np.inf, 2 * k
+    while True:
+        best = np.argpartition(-scores, min(count, len(rows) - 1))[:count]
+        best = best[np.argsort(-scores[best])]
+        if len(firsts := _first_of_each(contents.photos["person_id"][rows[best]])) >= k:
+            last_place = float(scores[best[firsts[k - 1]]])
+        if len(firsts) >= k or count >= len(rows):
             break
-        top *= 8
-    last_place = float(scores[firsts[k - 1]]) if len(firsts) >= k else -np.inf
-    doubt = ROUNDING_STEPS * contents.photos["step"][rows[:top]].max()
-    close = scores >= last_place - doubt
+        count *= 8
+    doubt = ROUNDING_STEPS * contents.photos["step"][rows[best]].max()
+    close = np.flatnonzero(scores >= last_place - doubt)
+    close = close[np.argsort(-scores[close])]
     rows, scores = rows[close], scores[close]
     _, bests, owners = np.unique(contents.photos["person_id"][rows], True, True)
     return rows[scores >= scores[bests][owners] - doubt], last_place

@@ -48,12 +48,14 @@ class SearchFilter(Paging):
     case_id: RowId | None = None
 
 
-@router.post("/searches", status_code=201, summary="Search the gallery with a sketch")
+@router.post(
+    "/searches", status_code=201, summary="Search the gallery with a sketch", response_model=Search
+)
 def create_search(
     parts: Parts,
     actor: Investigator,
     form: Annotated[SearchForm, Form(media_type="multipart/form-data")],
-) -> Search:
+) -> Response:
     marks = form.eyes or ["auto"] * len(form.sketch)
     if len(marks) != len(form.sketch):
         raise Invalid("eyes: send one value for each sketch, or none.")
@@ -62,7 +64,9 @@ def create_search(
         for file, text in zip(form.sketch, marks, strict=True)
     ]
     request = running.Request(sketches, form.case, form.purpose, Filters(**form.applied), form.k)
-    return running.run_search(parts, actor, request)
+    # Returning the model would have FastAPI check it again, on another thread.
+    body = running.run_search(parts, actor, request).model_dump_json()
+    return Response(body, 201, media_type="application/json")
 
 
 @router.post("/faces", summary="Show the faces on each page of a file, without storing it")

@@ -5,7 +5,8 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import Connection, Text, bindparam, cast, func, insert, select
+from sqlalchemy.orm import Session
 
 from sketchmodel.images import media_type
 from sketchsearch.accounts.roles import Actor
@@ -24,9 +25,10 @@ from sketchsearch.worker.interface import Query, Ranking, Upload
 
 ATTEMPTS = 5
 Row = dict[str, Any]
+# One row, because SQLite's driver hands the interpreter to another thread after each.
 _OWNERS = (
-    select(Photo.id, Person.agency_id)
-    .join(Person)
+    select(func.aggregate_strings(cast(Photo.id, Text) + " " + Person.agency_id, "\n"))
+    .join_from(Photo, Person)
     .where(Photo.id.in_(bindparam("photos", expanding=True)))
 )
 _ADD_SEARCH = insert(Search).returning(Search.number)
@@ -86,24 +88,20 @@ def _save(
         **ranking.model_dump(include={"model_id", "measured", "people_searched", "gallery_people"}),
     }
     watched = {"last_photo_id": last_photo_id, "checked_photo_id": last_photo_id}
-    with context.store.adding([upload.content for upload in request.sketches]) as (session, files):
+
+    def record(session: Session, files: list[str]) -> None:
         connection = session.connection()
-        photos = [candidate["photo_id"] for candidate in candidates]
-        owners = dict(connection.execute(_OWNERS, {"photos": photos}).all())
-        if len(owners) < len(photos):
-            raise _Overtaken
         case = cases.case_to_search_in(session, actor, request.case) or cases.open_case(
             session, actor, reference=request.case, purpose=request.purpose
         )
-        search |= {"case_id": case.id, "purpose": case.purpose, "created_at": now()}
+        search.update(case_id=case.id, purpose=case.purpose, created_at=now())
         own = {"search_number": connection.scalar(_ADD_SEARCH, search | watched)}
         for sketch, file in zip(sketches, files, strict=True):
             sketch["file"] = file
         connection.execute(_ADD_SKETCHES, [sketch | own for sketch in sketches])
-        for candidate in candidates:
-            candidate["person"] = owners[candidate["photo_id"]]
         if candidates:
-            connection.execute(_ADD_CANDIDATES, [candidate | own for candidate in candidates])
+            _name_owners(connection, candidates)
+            connection.execute(_ADD_CANDIDATES, [each | own for each in candidates])
         audit.record(
             session,
             actor,
@@ -115,12 +113,23 @@ def _save(
             filters=search["filters"],
             model=ranking.model_id,
         )
+
+    context.store.add_together([upload.content for upload in request.sketches], record)
     return schemas.Search(
         **search,
         case=request.case,
         sketches=[schemas.Sketch.of(search["id"], Sketch(**sketch)) for sketch in sketches],
         candidates=[schemas.Candidate.listed(**candidate) for candidate in candidates],
     )
+
+
+def _name_owners(connection: Connection, candidates: list[Row]) -> None:
+    lines = connection.scalar(_OWNERS, {"photos": [each["photo_id"] for each in candidates]})
+    owners = dict(line.split(" ", 1) for line in lines.split("\n")) if lines else {}
+    if len(owners) < len(candidates):
+        raise _Overtaken
+    for candidate in candidates:
+        candidate["person"] = owners[str(candidate["photo_id"])]
 
 
 def _sketches(request: Request, ranking: Ranking) -> list[Row]:

@@ -25,7 +25,9 @@ class Batcher(Generic[Job, Result]):
     ) -> None:
         self._handle, self._size, self._start = handle, size, start
         self._waiting: deque[tuple[Job, Future[Result]]] = deque()
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
+        # The lane that worked last is woken first, as its caches are still warm.
+        self._idle: list[threading.Condition] = []
         self._closed = False
         self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(lanes)]
         for thread in self._threads:
@@ -33,11 +35,11 @@ class Batcher(Generic[Job, Result]):
 
     def submit(self, jobs: Sequence[Job]) -> list[Future[Result]]:
         futures: list[Future[Result]] = [Future() for _ in jobs]
-        with self._changed:
+        with self._lock:
             if self._closed:
                 raise Unavailable("The worker is stopping or changing its model.")
             self._waiting.extend(zip(jobs, futures, strict=True))
-            self._changed.notify(len(jobs))
+            self._wake(len(jobs))
         return futures
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
@@ -45,11 +47,15 @@ class Batcher(Generic[Job, Result]):
 
     def close(self) -> None:
         """Finishes the jobs already accepted."""
-        with self._changed:
+        with self._lock:
             self._closed = True
-            self._changed.notify_all()
+            self._wake(len(self._idle))
         for thread in self._threads:
             thread.join()
+
+    def _wake(self, lanes: int) -> None:
+        for _ in range(min(lanes, len(self._idle))):
+            self._idle.pop().notify()
 
     def _serve(self) -> None:
         self._start()
@@ -57,8 +63,10 @@ class Batcher(Generic[Job, Result]):
             pass
 
     def _run_batch(self) -> bool:
-        with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._closed)
+        with self._lock:
+            while not (self._waiting or self._closed):
+                self._idle.append(woken := threading.Condition(self._lock))
+                woken.wait()
             batch = [self._waiting.popleft() for _ in range(min(self._size, len(self._waiting)))]
         if not batch:
             return False
