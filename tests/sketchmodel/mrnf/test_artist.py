@@ -59,7 +59,7 @@ def test_a_damaged_model_is_refused(tmp_path):
 
 def test_training_teaches_the_field_the_sketches(tmp_path):
     pairs = read_pairs([FACES / "pairs.csv"], None)[:2]
-    recipe = Recipe(iterations=60, batch=1, texture=0, field={"widths": (16, 16)})
+    recipe = Recipe(iterations=100, batch=1, field={"widths": (16, 16)})
     train_mrnf(pairs, pairs, recipe, tmp_path, CPU)
     drawn = load_artist(tmp_path, CPU).target(pairs[0, :3].permute(1, 2, 0).numpy())[1]
     assert likeness(drawn, pairs[0, 3]) > 0.3
