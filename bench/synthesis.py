@@ -95,7 +95,7 @@ def recognition(data: Path, out: Path) -> None:
         for method, hits in recognise(pairs[:, 3].numpy(), sketches, splits).items():
             percent = 100.0 * hits
             figures = f"{by_part(percent.ravel(), tested, 1)}  (sd {percent.mean(1).std():.1f})"
-            print(f"{method:11}{name:24}{figures}", flush=True)
+            print(f"{method:23}{name:24}{figures}", flush=True)
 
 
 def by_part(scores: plain.Array, people: list[str], digits: int) -> str:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -14,12 +15,14 @@ from skimage.measure import block_reduce
 from skimage.metrics import structural_similarity
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.metrics import pairwise_distances_argmin
+from sklearn.metrics import pairwise_distances
 
 from bench.synthesis_plain import Array
 from sketchmodel.images import Pixels
 
 COMPONENTS = 300
+# Beyond the paper's protocol, a probe is also tried at these heights.
+STRETCHES = (0.88, 0.94, 1.06, 1.12)
 
 People = NDArray[np.int64]
 # Each holds the people who train the classifier, then those who test it.
@@ -45,24 +48,32 @@ def vif(real: Pixels, synthetic: Pixels) -> Array:
 
 def recognise(real: Pixels, synthetic: Pixels, splits: Splits) -> dict[str, Hits]:
     """Drawn sketches are the probes, and synthetic ones the gallery."""
-    pictures = np.stack([real, synthetic]).astype(np.float32)
-    whole, heads = (_in_own_span(each) for each in (pictures, _heads(pictures)))
+    whole = _in_own_span(np.stack([synthetic, real]).astype(np.float32))
+    stretched = [[_stretch(each, factor) for each in real] for factor in STRETCHES]
+    heads = _heads(np.concatenate([[synthetic, real], stretched]).astype(np.float32))
     hits = defaultdict(list)
     for training, test in splits:
-        people = np.tile(training, 2)
         plain, eigen = (
             _fitted(PCA(COMPONENTS, svd_solver="full"), each, training) for each in (whole, heads)
         )
         discriminant = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.5)
-        fisher = _fitted(discriminant, eigen, training, people)
-        nearest = pairwise_distances_argmin(*plain[:, test])
-        hits["plain PCA"].append(nearest == np.arange(len(test)))
+        fisher = _fitted(discriminant, eigen, training, np.tile(training, 2))
+        distances = {"plain PCA": pairwise_distances(plain[1, test], plain[0, test])}
         for name, codes in {"Eigenface": eigen, "Fisherface": fisher}.items():
             # Half-way whitening, so that the first few axes do not decide alone.
-            evened = codes / np.sqrt(codes[:, training].std((0, 1)) + 1e-9)
-            nearest = pairwise_distances_argmin(*evened[:, test], metric="cosine")
-            hits[name].append(nearest == np.arange(len(test)))
+            gallery, *probes = codes[:, test] / np.sqrt(codes[:2, training].std((0, 1)) + 1e-9)
+            each_height = [pairwise_distances(each, gallery, "cosine") for each in probes]
+            distances |= {name: each_height[0], f"{name}, 5 heights": np.min(each_height, 0)}
+        for name, table in distances.items():
+            hits[name].append(table.argmin(1) == np.arange(len(test)))
     return {name: np.array(each) for name, each in hits.items()}
+
+
+def _stretch(sketch: Pixels, factor: float) -> Pixels:
+    """Upwards and downwards from the eyes."""
+    matrix = np.array([[1, 0, 0], [0, factor, 125 * (1 - factor)]])
+    size = sketch.shape[::-1]
+    return np.asarray(cv2.warpAffine(sketch, matrix, size, borderMode=cv2.BORDER_REPLICATE))
 
 
 def _in_own_span(pictures: Array) -> Array:
@@ -78,6 +89,6 @@ def _heads(pictures: Array) -> Array:
 
 
 def _fitted(projection: Any, features: Array, training: People, labels: Any = None) -> Array:
-    """Projects (drawn and synthetic, people, features), having learnt from some people."""
-    projection.fit(np.concatenate(features[:, training]), labels)
+    """Projects (versions, people, features), learning from some people's first two versions."""
+    projection.fit(np.concatenate(features[:2, training]), labels)
     return np.stack([projection.transform(each) for each in features])
