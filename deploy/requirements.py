@@ -5,7 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
-WORKER_ONLY = {"torch", "faiss-cpu", "onnx", "onnxruntime"}
+WORKER_ONLY = {"torch", "faiss-cpu"}
 
 
 def requirements(device: str, extras: list[str]) -> list[str]:

@@ -44,7 +44,7 @@ class Stack(ExitStack):
         self.ports = {port: free_port() for port in (5432, 8000, 8001, 8443, 9000, 9001)}
         for name in (*read("docker-compose.yml")["volumes"], "absent"):
             (folder / name).mkdir()
-        for module in ("torch", "faiss", "onnx", "onnxruntime"):
+        for module in ("torch", "faiss"):
             (folder / "absent" / f"{module}.py").write_text("raise ImportError('not in the image')")
 
     def local(self, text, service=None):
@@ -207,5 +207,5 @@ def test_each_image_gets_its_own_dependencies(monkeypatch):
         for device in ("none", "cpu", "gpu")
     )
     assert {"torch", "faiss-cpu"} <= cpu - api
-    assert not [name for name in api if re.search("torch|faiss|onnx", name)]
+    assert not [name for name in api if re.search("torch|faiss", name)]
     assert cpu ^ gpu == {"faiss-cpu", "faiss-gpu"}

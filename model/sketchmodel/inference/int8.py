@@ -11,6 +11,8 @@ from sketchmodel.encoder import Encoder, ResidualBlock, standardised
 
 # A channel's range ends this many standard deviations from its mean.
 REACH = 7.0
+# More of the first layer's output than this would not stay in the processor's cache.
+STEM_BATCH = 8
 _ONEDNN = torch.ops.onednn
 
 
@@ -52,9 +54,7 @@ class Int8Encoder(nn.Module):
         self._projection = (1.0, 0, _ONEDNN.qlinear_prepack(integers, None), scales, zeros)
 
     def forward(self, crops: Tensor) -> Tensor:
-        # The first layer sees fine differences of tone, and stays in floating point.
-        pooled = self._pool(self._stem(standardised(crops)))
-        features = torch.addcmul(self._offset, pooled, self._gain).clamp_(0, 255).to(torch.uint8)
+        features = torch.cat([self._enter(each) for each in standardised(crops).split(STEM_BATCH)])
         for block in self._blocks:
             features = block(features)
         flat = features.permute(0, 2, 3, 1).flatten(1)
@@ -63,6 +63,11 @@ class Int8Encoder(nn.Module):
             _ONEDNN.qlinear_pointwise.default(flat, *self._projection, *floats)
         )
         return codes
+
+    def _enter(self, crops: Tensor) -> Tensor:
+        """The first layer sees fine differences of tone, and stays in floating point."""
+        pooled = self._pool(self._stem(crops))
+        return torch.addcmul(self._offset, pooled, self._gain).clamp_(0, 255).to(torch.uint8)
 
 
 class _Block:

@@ -1,6 +1,5 @@
 import gc
 import resource
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -78,6 +77,4 @@ def _run(app: "FastAPI", host: str, port: int, metrics_port: int | None) -> None
     # A full collection would walk every imported library, in the middle of someone's search.
     gc.freeze()
     gc.set_threshold(20_000)
-    # Encoding lets go of the interpreter between steps, and should not wait long to get it back.
-    sys.setswitchinterval(0.001)
     server(app, host, port).run()

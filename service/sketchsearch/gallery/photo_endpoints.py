@@ -2,6 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field, ValidationError
+from sqlalchemy.orm import Session
 
 from sketchmodel.embedding import Placement
 from sketchsearch.accounts.roles import Actor
@@ -106,7 +107,10 @@ def erase_photo(parts: Parts, actor: Admin, photo_id: PathId) -> None:
 
 
 def _view(parts: Context, actor: Actor, photo_id: int) -> models.Photo:
-    with parts.database.write() as session:
+    def view(session: Session) -> models.Photo:
         photo = records.get_photo(session, actor, photo_id)
         audit.record(session, actor, "view-photo", person=photo.person.agency_id, photo=photo_id)
-    return photo
+        return photo
+
+    # A result page asks for fifty at once.
+    return parts.database.write_together(view)

@@ -1,7 +1,7 @@
 """Enrols the rows that wait. A waiting row is the whole state, so a restart simply carries on."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -36,49 +36,43 @@ FLAG_NOTES = {
 
 class _Batch(NamedTuple):
     job_id: int
+    last_row: int
+    suspected: bool
     # By row number.
-    results: dict[int, Arrival | InputError]
+    results: Future[dict[int, Arrival | InputError]]
 
 
 class Importer:
-    """Has the next batch encoded while it records the last, so that no core waits for the disk."""
+    """Keeps the next batch with the worker while it records the last, so that no core waits."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._encoder = ThreadPoolExecutor(1)
-        self._ahead: Future[_Batch] | None = None
+        self._encoders = ThreadPoolExecutor(2)
+        self._ahead: _Batch | None = None
 
     def advance(self) -> bool:
         """False when no row waits."""
-        context, ahead, self._ahead = self._context, self._ahead, None
-        encoded = ahead.result if ahead else _begin(context)
-        if encoded is None:
+        context, batch, self._ahead = self._context, self._ahead, None
+        if (batch := batch or _begin(context, self._encoders)) is None:
             return False
-        batch = encoded()
-        # Beginning writes to the database, so on the other thread it would wait for the recording.
-        if not context.courtesy.searches_expected and (following := _begin(context, batch)):
-            self._ahead = self._encoder.submit(following)
-        try:
-            _record(context, batch)
-        except Exception:
-            # Rows are recorded in order, so the next batch must not overtake this one.
-            self._ahead = None
-            raise
+        alone = batch.suspected or context.courtesy.searches_expected
+        following = None if alone else _begin(context, self._encoders, batch)
+        _record(context, batch.job_id, batch.results.result())
+        # Not before now: rows are recorded in order, so none may overtake a batch that failed.
+        self._ahead = following
         return True
 
     def close(self) -> None:
-        self._encoder.shutdown()
+        self._encoders.shutdown()
 
 
-def _begin(context: Context, after: _Batch | None = None) -> Callable[[], _Batch] | None:
-    """Reads the next batch, if there is one, and returns the call that has it encoded."""
+def _begin(context: Context, encoders: Executor, after: _Batch | None = None) -> _Batch | None:
+    """Reads the next batch, if there is one, and has it encoded."""
     context.courtesy.give_way()
     count = COURTEOUS_ROWS if context.courtesy.searches_expected else BATCH_ROWS
     waiting = WAITING.order_by(ImportRow.import_id, ImportRow.number).limit(count)
     if after:
-        waiting = waiting.filter_by(import_id=after.job_id).where(
-            ImportRow.number > max(after.results)
-        )
+        waiting = waiting.filter_by(import_id=after.job_id).where(ImportRow.number > after.last_row)
     with context.database.read() as session:
         rows = session.scalars(waiting).all()
     # A suspected row goes alone, and never while another batch is recorded.
@@ -101,11 +95,11 @@ def _begin(context: Context, after: _Batch | None = None) -> Callable[[], _Batch
             results[row.number] = InputError("The uploaded file is missing from the image store.")
     read = [row for row in rows if row.number in photos]
     encode = quarantine.begin(context, read, list(photos.values()))
-    return lambda: _Batch(job_id, results | dict(zip(photos, encode(), strict=True)))
+    encoded = encoders.submit(lambda: results | dict(zip(photos, encode(), strict=True)))
+    return _Batch(job_id, max([*photos, *results]), quarantine.suspected(rows[0]), encoded)
 
 
-def _record(context: Context, batch: _Batch) -> None:
-    job_id, results = batch
+def _record(context: Context, job_id: int, results: dict[int, Arrival | InputError]) -> None:
     context.courtesy.give_way()
     enrolment.find_copies(context, [each for each in results.values() if isinstance(each, Arrival)])
     context.courtesy.give_way()

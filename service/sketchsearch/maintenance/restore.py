@@ -24,7 +24,6 @@ from sketchsearch.maintenance.archive import Member
 from sketchsearch.maintenance.snapshots import connected
 from sketchsearch.settings import Settings
 
-CACHES = ("index", "cache")
 WRITE_BATCH_FILES = 256
 WRITE_BATCH_BYTES = 32_000_000
 DELETE_BATCH = 500
@@ -51,10 +50,9 @@ def restore(settings: Settings, source: IO[bytes], later: BufferedReader | None 
                     "The image store is not empty. Point the settings at a new one or, if an "
                     "interrupted restore left those files, delete them."
                 )
-            # They would describe rows that are not there, under ids that will be used again.
-            for cache in CACHES:
-                if (settings.data_dir / cache).exists():
-                    shutil.rmtree(settings.data_dir / cache)
+            # Snapshots would describe rows that are not there, under ids that will be used again.
+            if (snapshots := settings.data_dir / "index").exists():
+                shutil.rmtree(snapshots)
             try:
                 members = _load_tables(session, tables, header, members)
                 restored = _finish(session, store, header, members, later)
