@@ -54,7 +54,9 @@ class Int8Encoder(nn.Module):
         self._projection = (1.0, 0, _ONEDNN.qlinear_prepack(integers, None), scales, zeros)
 
     def forward(self, crops: Tensor) -> Tensor:
-        features = torch.cat([self._enter(each) for each in standardised(crops).split(STEM_BATCH)])
+        features = torch.cat(
+            [self._enter(each) for each in torch.split(standardised(crops), STEM_BATCH)]
+        )
         for block in self._blocks:
             features = block(features)
         flat = features.permute(0, 2, 3, 1).flatten(1)
