@@ -8,12 +8,12 @@ from typing import Annotated
 from fastapi import Depends, FastAPI, Request, Response
 
 from sketchsearch.database import open_database
-from sketchsearch.errors import NotFound, Unauthenticated
+from sketchsearch.errors import Unauthenticated
 from sketchsearch.gallery.store import ImageStore
 from sketchsearch.settings import Settings
 from sketchsearch.web.problems import install_problem_handlers
 from sketchsearch.worker.interface import Worker
-from sketchsearch.worker.remote import CALLS
+from sketchsearch.worker.remote import CALLS, Call
 
 
 def create_worker_app(settings: Settings) -> FastAPI:
@@ -44,11 +44,12 @@ def serving(worker: Worker, token: str) -> FastAPI:
     async def health() -> dict[str, str]:
         return {"status": "ok"}
 
-    @app.post("/{name}")
-    def answer(name: str, body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
-        if (call := CALLS.get(name)) is None:
-            raise NotFound("The worker has no such call.")
-        result = getattr(worker, name)(*call.arguments.validate_json(body))
-        return Response(call.answer.dump_json(result))
+    def add_route(name: str, call: Call) -> None:
+        @app.post(f"/{name}")
+        def answer(body: Annotated[bytes, Depends(authenticated_body)]) -> Response:
+            result = getattr(worker, name)(*call.arguments.validate_json(body))
+            return Response(call.answer.dump_json(result))
 
+    for name, call in CALLS.items():
+        add_route(name, call)
     return app

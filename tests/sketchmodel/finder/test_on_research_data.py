@@ -19,7 +19,8 @@ def test_every_raw_scan_has_its_face_found_where_the_eyes_are(matcher):
             complex(float(row[f"sketch_{eye}_eye_x"]), float(row[f"sketch_{eye}_eye_y"]))
             for eye in ("left", "right")
         )
-        assert abs(drawn.face.landmarks[:2] - [left, right]).max() < 0.2 * abs(right - left)
+        eyes = drawn.face.landmarks[:2] / drawn.page.scale
+        assert abs(eyes - [left, right]).max() < 0.2 * abs(right - left)
 
 
 @pytest.mark.parametrize(
