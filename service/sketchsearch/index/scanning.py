@@ -35,7 +35,7 @@ class FastScan:
         order = np.column_stack([np.arange(pairs), np.arange(2 * pairs - 1, pairs - 1, -1)])
         axes = np.ascontiguousarray(strongest[:, order.ravel()])
         quantiser = faiss.ProductQuantizer(2 * pairs, pairs, BITS_PER_CODE)
-        quantiser.cp.min_points_per_centroid, quantiser.cp.niter = 1, 10
+        quantiser.cp.min_points_per_centroid, quantiser.cp.niter = 1, 15
         quantiser.train(sample @ axes)
         return cls(axes, faiss.vector_to_array(quantiser.centroids))
 

@@ -18,7 +18,7 @@ from sketchsearch.worker.interface import Found, Hit
 TrueVectors = Callable[[list[int]], Vectors]
 Mask = NDArray[np.bool_]
 # A shortlist is deep enough when its end lies this many standard errors below the last place.
-SAFE_ERRORS = 3.5
+SAFE_ERRORS = 3.7
 # A score from bytes has a standard error of 0.29 steps, so two differ by less than this many.
 ROUNDING_STEPS = 2.5
 # Scoring a row from its bytes costs about as much as estimating this many.
@@ -105,7 +105,7 @@ def _scans(
     if contents.gpu_scan:
         yield contents.gpu_scan.scan
     # Deep enough for nearly every query on real faces.
-    depth = round(max(k, 10) ** 0.75 * 6.5 * count**0.24)
+    depth = round(max(k, 10) ** 0.75 * 8 * count**0.24)
     while depth < min(count / 2, 8 * SEGMENT_ROWS):
         yield lambda queries, depth=depth: fast_scan.scan(queries, depth, allowed)  # type: ignore[misc]
         depth *= 4

@@ -74,6 +74,8 @@ class Folder:
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
         self._listing = lru_cache(maxsize=8)(self._list)
+        # A row asks about its file several times running, and following links is slow.
+        self._find = lru_cache(maxsize=1)(self._locate)
 
     def names(self) -> Iterator[PurePosixPath]:
         def refuse(error: OSError) -> None:
@@ -95,7 +97,7 @@ class Folder:
     def open(self, name: PurePosixPath) -> IO[bytes]:
         return self._find(name).open("rb")
 
-    def _find(self, name: PurePosixPath) -> Path:
+    def _locate(self, name: PurePosixPath) -> Path:
         path = self._inside(self._root / name)
         if not path.exists():
             parts, path = path.relative_to(self._root).parts, self._root
