@@ -224,7 +224,7 @@ def test_no_log_or_command_line_holds_a_secret_or_a_person(cluster):
     texts = [each.read_text(errors="replace") for each in files]
     texts += [title(each) for node in cluster.nodes for each in node.processes()]
     everything = "\n".join(texts)
-    assert '"route": "/{name}"' in everything
+    assert '"route": "/search"' in everything
     assert '"type": "builtins.ValueError"' in everything
     assert "Dashboard http address" not in everything
     exception_text = "buffer size must be"
