@@ -13,6 +13,7 @@ from sketchsearch.gallery.models import Photo, Vector
 from sketchsearch.upgrades.models import Duty, Model, ModelFile
 
 Files = Mapping[str, bytes]
+SWITCHED = "The model was switched just now. Send the request again."
 SERVING_ID = select(Model.id).filter_by(duty=Duty.SERVING)
 
 
@@ -23,7 +24,7 @@ def on_duty(session: Session, duty: Duty) -> Model | None:
 def require_serving(session: Session, model_id: str) -> None:
     """A photo recorded with only an outgoing model's vector would be missed by searches."""
     if session.scalar(SERVING_ID) != model_id:
-        raise Unavailable("The model was switched just now. Send the request again.")
+        raise Unavailable(SWITCHED)
 
 
 def files_of(session: Session, model_id: str) -> Files:

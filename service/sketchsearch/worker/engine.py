@@ -24,7 +24,7 @@ from sketchsearch.worker.interface import Found, Upload
 # A decoded scan can take a gigabyte, so only a few are decoded at once.
 LANES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 4, 8)
 # On a CPU, a larger batch no longer fits the cache.
-BATCH = {"cpu": 16, "cuda": 32}
+CPU_BATCH, GPU_BATCH = 16, 32
 LOOKUP_BATCH = 32
 
 
@@ -48,7 +48,7 @@ class Engine:
         self.index = GalleryIndex(
             database, self.matcher.model_id, self.matcher.dimensions, folder, share, gpu
         )
-        self.batch = BATCH.get(device.type, BATCH["cpu"])
+        self.batch = _batch_size(device)
         # Sketches have lanes of their own, so that no search waits behind an import.
         self._embedders = {
             each: lanes_for(self.matcher, each, device) for each in ("photo", "sketch")
@@ -87,7 +87,11 @@ def lanes_for(
             [Subject.decode(each.content, modality, each.eyes, each.known) for each in uploads]
         )
 
-    return Batcher(embed, BATCH.get(device.type, BATCH["cpu"]), LANES, start=use_one_core)
+    return Batcher(embed, _batch_size(device), LANES, start=use_one_core)
+
+
+def _batch_size(device: torch.device) -> int:
+    return GPU_BATCH if device.type == "cuda" else CPU_BATCH
 
 
 def use_one_core() -> None:

@@ -56,7 +56,7 @@ class Engines:
             self._prompt.set()
             raise Unavailable("The worker is still loading or encoding the gallery.")
         if model_id not in (None, engine.matcher.model_id):
-            raise Unavailable("The model was switched just now. Send the request again.")
+            raise Unavailable(registry.SWITCHED)
         return engine
 
     def close(self) -> None:
